@@ -170,3 +170,11 @@ pub enum BuildError {
     #[error(transparent)]
     Capacity(#[from] CapacityError),
 }
+
+/// Text that names no value of a setting.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected {expected}, found {found:?}")]
+pub struct ParseSettingError {
+    pub(crate) expected: &'static str,
+    pub(crate) found: String,
+}

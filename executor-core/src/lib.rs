@@ -5,6 +5,7 @@
 //! [`ThreadFactory`] of your own.
 
 mod builder;
+mod capacity;
 mod error;
 mod handle;
 mod interrupt;
@@ -12,6 +13,7 @@ mod observe;
 mod panic;
 mod parts;
 mod pool;
+pub mod queue_tools;
 mod settings;
 mod submit;
 mod sync;
@@ -19,20 +21,19 @@ mod task;
 mod wait;
 
 pub use builder::Builder;
-pub use error::{BuildError, CapacityError, JoinError, Reason, Rejected};
+pub use capacity::Capacity;
+pub use error::{BuildError, CapacityError, JoinError, ParseSettingError, Reason, Rejected};
 pub use handle::Handle;
 pub use interrupt::{Interrupted, interrupted, sleep};
 pub use observe::Timing;
 #[cfg(feature = "recorder")]
 pub use observe::{Recorder, Recording};
 pub use panic::Panic;
-pub use parts::{
-    DefaultThreadFactory, QueueLock, RejectionPolicy, ThreadFactory, WorkQueue, prefetch_for_write,
-};
+pub use parts::{DefaultThreadFactory, RejectionPolicy, ThreadFactory, WorkQueue};
 pub use pool::{
     Admission, RunState, SaturatedPool, ShutdownReport, Stats, ThreadPool, Worker, current_worker,
 };
-pub use settings::{Capacity, Growth, MAX_THREADS, ParseSettingError, Settings, Tuning};
+pub use settings::{Growth, MAX_THREADS, Settings, Tuning};
 pub use submit::{Group, InvokeAnyError, Map, Scope, ScopeError, ScopedHandle, TaskBuilder};
 #[cfg(loom)]
 #[doc(hidden)]

@@ -4,13 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::error::Error;
 use std::sync::mpsc;
 
-use poolsmith::{Capacity, QueueLock, Task, ThreadPool, WorkQueue, policy::Abort};
+use poolsmith::queue_tools::SpinLock;
+use poolsmith::{Capacity, Task, ThreadPool, WorkQueue, policy::Abort};
 
 const CAPACITY: usize = 1024;
 
 /// A task's tag names its tenant.
 #[derive(Default)]
-struct FairQueue(QueueLock<Tenants>);
+struct FairQueue(SpinLock<Tenants>);
 
 #[derive(Default)]
 struct Tenants {

@@ -1,3 +1,5 @@
+use std::any::Any;
+
 use crate::{Capacity, CapacityError, Task};
 
 /// Holds the tasks that wait for a worker, and decides their order.
@@ -105,15 +107,6 @@ pub trait WorkQueue: Send + Sync + 'static {
     fn name(&self) -> &'static str {
         std::any::type_name::<Self>()
     }
-
-    /// Boxes the queue, unless it is boxed already.
-    #[doc(hidden)]
-    fn boxed(self) -> Box<dyn WorkQueue>
-    where
-        Self: Sized,
-    {
-        Box::new(self)
-    }
 }
 
 impl WorkQueue for Box<dyn WorkQueue> {
@@ -153,7 +146,13 @@ impl WorkQueue for Box<dyn WorkQueue> {
     fn name(&self) -> &'static str {
         (**self).name()
     }
-    fn boxed(self) -> Box<dyn WorkQueue> {
-        self
-    }
+}
+
+/// Boxes a queue unless it is boxed already, since a second box would cost each task a second call.
+pub(crate) fn boxed(queue: impl WorkQueue) -> Box<dyn WorkQueue> {
+    let mut queue = Some(queue);
+    let any: &mut dyn Any = &mut queue;
+    any.downcast_mut()
+        .and_then(Option::take)
+        .unwrap_or_else(|| Box::new(queue.expect("only a boxed queue was taken")))
 }

@@ -1,16 +1,16 @@
 //! What a worker thread knows of itself, and what code inside a task can ask of it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
 use super::stats::Tally;
-use super::{Fate, PoolId, RunState, Shared};
+use super::{Fate, RunState, Shared};
 use crate::handle::CellRef;
 use crate::panic::contain;
-use crate::sync::Ordering::{Release, SeqCst};
+use crate::sync::Ordering::Release;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicBool, thread_local};
 use crate::task::Runner;
@@ -34,7 +34,7 @@ pub(super) struct Context {
 
 thread_local!(static CURRENT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) });
 
-fn current() -> Option<Rc<Context>> {
+pub(super) fn current() -> Option<Rc<Context>> {
     CURRENT.try_with(|current| current.borrow().clone()).ok()?
 }
 
@@ -157,47 +157,4 @@ pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
     context.pool.note_spent();
     claimed.run(&Joiner(&context, task));
     true
-}
-
-/// A worker that waits for its own pool, and so makes no room in it.
-pub(crate) struct Stall {
-    context: Rc<Context>,
-    counted: Cell<bool>,
-}
-
-/// Counts the calling thread as stalled, if it is a worker of `pool`.
-pub(crate) fn stall_within(pool: PoolId) -> Option<Stall> {
-    let context = current().filter(|context| context.pool.id == pool)?;
-    context.pool.room.stalled.fetch_add(1, SeqCst);
-    let counted = Cell::new(true);
-    Some(Stall { context, counted })
-}
-
-impl Stall {
-    /// For a worker that can give up: whether it must, because every worker is stalled. Of several
-    /// that ask, one is told so.
-    pub(crate) fn must_end(&self) -> bool {
-        let pool = &self.context.pool;
-        let last = |stalled: usize| (stalled >= pool.control.load().workers()).then(|| stalled - 1);
-        let ends = pool.room.stalled.fetch_update(SeqCst, SeqCst, last).is_ok();
-        self.counted.set(!ends);
-        ends
-    }
-
-    /// For a worker that cannot give up: has the others check whether one of them must.
-    pub(crate) fn persist(self) -> Self {
-        let pool = &self.context.pool;
-        if pool.room.stalled.load(SeqCst) >= pool.control.load().workers() {
-            pool.recall_waiters();
-        }
-        self
-    }
-}
-
-impl Drop for Stall {
-    fn drop(&mut self) {
-        if self.counted.get() {
-            self.context.pool.room.stalled.fetch_sub(1, SeqCst);
-        }
-    }
 }

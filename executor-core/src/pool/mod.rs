@@ -7,12 +7,16 @@ mod gate;
 mod idle;
 mod presence;
 mod pulse;
+mod recruit;
+mod registry;
+mod retry;
 mod room;
 mod saturated;
 mod search;
 mod shared;
 mod shutdown;
 mod spent;
+mod stall;
 mod start;
 mod stats;
 mod stripes;
@@ -27,20 +31,22 @@ use std::sync::Arc;
 pub use admission::Admission;
 pub(crate) use admission::WhenFull;
 pub use context::current_worker;
-pub(crate) use context::{Stall, is_stopping, run_if_own, stall_within};
+pub(crate) use context::{is_stopping, run_if_own};
 pub use control::RunState;
+pub use recruit::Worker;
+pub(crate) use registry::PoolId;
 pub use saturated::SaturatedPool;
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
-pub(crate) use spent::{PoolId, revoke};
-pub use start::Worker;
+pub(crate) use spent::revoke;
+pub(crate) use stall::{Stall, stall_within};
 pub(crate) use stats::Fate;
 pub use stats::Stats;
 pub(crate) use stripes::Stripes;
 pub(crate) use waiting::Waiter;
 
 use crate::settings::Sizes;
-use crate::{Builder, RejectionPolicy, WorkQueue};
+use crate::{Builder, RejectionPolicy, WorkQueue, parts};
 
 /// A pool of threads that run tasks from a queue.
 ///
@@ -76,7 +82,7 @@ pub struct ThreadPool {
 impl ThreadPool {
     /// Begins a pool with this queue and this rejection policy.
     pub fn builder(queue: impl WorkQueue, policy: impl RejectionPolicy) -> Builder {
-        Builder::new(queue.boxed(), Box::new(policy))
+        Builder::new(parts::boxed(queue), Box::new(policy))
     }
 
     pub(crate) fn new(builder: Builder, sizes: Sizes) -> Self {

@@ -3,48 +3,12 @@
 //! A task's fate is counted when it leaves the pool, by whoever holds it then. A cancelled task is
 //! therefore counted when its place is reclaimed, or when a worker reaches it.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
-
-use super::{Fate, Shared};
+use super::{Fate, PoolId, Shared};
 use crate::handle::{Claim, Claimed};
 use crate::panic::contain;
-use crate::sync::Ordering::{Relaxed, SeqCst};
+use crate::sync::Ordering::SeqCst;
 use crate::task::Runner;
 use crate::{JoinError, Task};
-
-/// Lets a handle find its pool without holding a reference count that all submitters would write.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct PoolId(pub(crate) u64);
-
-static POOLS: RwLock<BTreeMap<PoolId, Weak<Shared>>> = RwLock::new(BTreeMap::new());
-
-impl PoolId {
-    pub(crate) const NONE: Self = Self(0);
-
-    pub(super) fn register(pool: Weak<Shared>) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        let id = Self(NEXT.fetch_add(1, Relaxed));
-        POOLS
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(id, pool);
-        id
-    }
-
-    pub(super) fn unregister(self) {
-        POOLS
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(&self);
-    }
-
-    fn find(self) -> Option<Arc<Shared>> {
-        let pools = POOLS.read().unwrap_or_else(PoisonError::into_inner);
-        pools.get(&self)?.upgrade()
-    }
-}
 
 /// Resolves a claimed task with `error`, and tells the pool that is left with its place.
 pub(crate) fn revoke(home: PoolId, claimed: Claimed, error: JoinError) {

@@ -3,7 +3,6 @@
 mod job;
 mod storage;
 
-use std::collections::VecDeque;
 use std::fmt;
 
 pub use job::Outcome;
@@ -88,16 +87,6 @@ impl Task {
     /// it. A queue may [purge](crate::WorkQueue::purge) such a task.
     pub fn is_spent(&self) -> bool {
         self.ticket().is_some_and(Ticket::is_claimed)
-    }
-
-    /// Moves the [spent](Self::is_spent) tasks from `tasks` to `spent`, and keeps the others in order.
-    pub fn take_spent(tasks: &mut VecDeque<Self>, spent: &mut Vec<Self>) {
-        for _ in 0..tasks.len() {
-            match tasks.pop_front() {
-                Some(task) if task.is_spent() => spent.push(task),
-                live => tasks.extend(live),
-            }
-        }
     }
 
     /// Runs the task on the calling thread, unless it is spent or expired.

@@ -64,7 +64,7 @@ impl Parts {
     ) -> Self {
         self.queues.put(
             name.into(),
-            Arc::new(move |capacity| Ok(make(capacity)?.boxed())),
+            Arc::new(move |capacity| Ok(Box::new(make(capacity)?))),
         );
         self
     }

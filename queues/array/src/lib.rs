@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crossbeam_utils::CachePadded;
 #[cfg(loom)]
 use poolsmith_core::model::{AtomicBool, AtomicUsize};
-use poolsmith_core::{Capacity, CapacityError, QueueLock, Task, WorkQueue};
+use poolsmith_core::queue_tools::{Backoff, SpinLock};
+use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
 /// A first-in, first-out queue of a fixed capacity, allocated up front at 64 bytes a place.
 ///
@@ -33,7 +34,7 @@ pub struct ArrayQueue {
 
 #[derive(Debug, Default)]
 #[repr(align(64))]
-struct Place(QueueLock<Option<Task>>);
+struct Place(SpinLock<Option<Task>>);
 
 /// A position, which counts two laps so that a full ring differs from an empty one. It moves only
 /// under the lock of the place that it points at.
@@ -65,7 +66,7 @@ impl ArrayQueue {
     }
 
     #[inline]
-    fn place(&self, position: usize) -> &QueueLock<Option<Task>> {
+    fn place(&self, position: usize) -> &SpinLock<Option<Task>> {
         &self.places[position.checked_sub(self.places.len()).unwrap_or(position)].0
     }
 
@@ -78,7 +79,7 @@ impl ArrayQueue {
     /// Locks the place at `end`, which then stays where it is.
     #[inline]
     fn hold(&self, end: &End) -> (usize, impl DerefMut<Target = Option<Task>>) {
-        let mut back_off = QueueLock::back_off();
+        let mut backoff = Backoff::new();
         loop {
             let position = end.load(Acquire);
             if let Some(place) = self.place(position).try_lock()
@@ -86,7 +87,7 @@ impl ArrayQueue {
             {
                 return (position, place);
             }
-            back_off();
+            backoff.pause();
         }
     }
 

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use poolsmith_core::{Task, prefetch_for_write};
+use poolsmith_core::Task;
+use poolsmith_core::queue_tools::{prefetch_for_write, take_spent};
 
 pub(crate) type Segment = VecDeque<Task>;
 
@@ -76,10 +77,10 @@ impl Chain {
         None
     }
 
-    pub(crate) fn take_spent(&mut self) -> Vec<Task> {
+    pub(crate) fn purge(&mut self) -> Vec<Task> {
         let mut spent = Vec::new();
         for segment in self.sealed.iter_mut().chain([&mut self.open]) {
-            Task::take_spent(segment, &mut spent);
+            take_spent(segment, &mut spent);
         }
         self.sealed.retain(|segment| !segment.is_empty());
         self.len -= spent.len();

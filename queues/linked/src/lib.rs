@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crossbeam_utils::CachePadded;
 #[cfg(loom)]
 use poolsmith_core::model::{AtomicBool, AtomicUsize};
-use poolsmith_core::{Capacity, CapacityError, QueueLock, Task, WorkQueue};
+use poolsmith_core::queue_tools::{SpinLock, take_spent};
+use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
 use chain::{Chain, Segment};
 
@@ -35,7 +36,7 @@ use chain::{Chain, Segment};
 #[derive(Debug)]
 pub struct LinkedQueue {
     /// Whoever needs both locks takes this one first.
-    head: CachePadded<QueueLock<Segment>>,
+    head: CachePadded<SpinLock<Segment>>,
     tail: CachePadded<Tail>,
     /// Written under both locks.
     limit: AtomicUsize,
@@ -47,7 +48,7 @@ struct Tail {
     /// Whether the chain has a task, so that a searching worker need not take the lock. Written
     /// under the lock, and only a hint: `len` does not go by it.
     filled: AtomicBool,
-    chain: QueueLock<Chain>,
+    chain: SpinLock<Chain>,
 }
 
 impl Tail {
@@ -137,8 +138,8 @@ impl WorkQueue for LinkedQueue {
 
     fn purge(&self) -> Vec<Task> {
         let mut head = self.head.lock();
-        let mut spent = self.tail.chain.lock().take_spent();
-        Task::take_spent(&mut head, &mut spent);
+        let mut spent = self.tail.chain.lock().purge();
+        take_spent(&mut head, &mut spent);
         spent
     }
 

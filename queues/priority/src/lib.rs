@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crossbeam_utils::CachePadded;
-use poolsmith_core::{Capacity, CapacityError, QueueLock, Task, WorkQueue};
+use poolsmith_core::queue_tools::{SpinLock, take_spent};
+use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
 /// Empty lanes kept for reuse, and the most places that each keeps.
 const SPARE_LANES: usize = 16;
@@ -33,7 +34,7 @@ type Lane = VecDeque<Task>;
 /// ```
 #[derive(Debug)]
 pub struct PriorityQueue {
-    lanes: CachePadded<QueueLock<Lanes>>,
+    lanes: CachePadded<SpinLock<Lanes>>,
     /// Written under the lock.
     limit: AtomicUsize,
 }
@@ -124,7 +125,7 @@ impl WorkQueue for PriorityQueue {
         let mut lanes = self.lanes.lock();
         let mut spent = Vec::new();
         lanes.by_priority.retain(|_, lane| {
-            Task::take_spent(lane, &mut spent);
+            take_spent(lane, &mut spent);
             !lane.is_empty()
         });
         lanes.len -= spent.len();

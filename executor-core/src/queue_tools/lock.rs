@@ -10,14 +10,14 @@ use crate::wait::Spin;
 /// tasks with the data in its own cache.
 ///
 /// ```
-/// let tasks = poolsmith::QueueLock::new(Vec::new());
+/// let tasks = poolsmith::queue_tools::SpinLock::new(Vec::new());
 /// tasks.lock().push(1);
 /// assert_eq!(tasks.lock().pop(), Some(1));
 /// ```
 #[derive(Debug, Default)]
-pub struct QueueLock<T>(SpinMutex<T>);
+pub struct SpinLock<T>(SpinMutex<T>);
 
-impl<T> QueueLock<T> {
+impl<T> SpinLock<T> {
     /// An unlocked lock around `value`.
     pub fn new(value: T) -> Self {
         Self(SpinMutex::new(value))
@@ -37,9 +37,9 @@ impl<T> QueueLock<T> {
 
     #[cold]
     fn lock_contended(&self) -> SpinMutexGuard<'_, T> {
-        let mut back_off = QueueLock::back_off();
+        let mut backoff = Backoff::new();
         loop {
-            back_off();
+            backoff.pause();
             if let Some(guard) = self.0.try_lock() {
                 return guard;
             }
@@ -47,19 +47,23 @@ impl<T> QueueLock<T> {
     }
 }
 
-impl QueueLock<()> {
-    /// What to call between two [tries](Self::try_lock). It stays away for longer each time, and
-    /// soon gives up the CPU, which the holder may be waiting for.
-    #[inline]
-    pub fn back_off() -> impl FnMut() {
-        #[cold]
-        fn stay_away(state: &mut Option<(Spin, u32)>) {
-            let (spin, pauses) = state.get_or_insert_with(|| (Spin::new(), 8));
-            spin.pause_or_sleep(*pauses);
-            *pauses = (*pauses * 2).min(64);
-        }
+/// The wait between two [tries](SpinLock::try_lock) of a lock.
+#[derive(Debug, Default)]
+pub struct Backoff(Option<(Spin, u32)>);
 
-        let mut state = None;
-        move || stay_away(&mut state)
+impl Backoff {
+    /// A wait that has not begun. It costs nothing until the first pause.
+    #[inline]
+    pub fn new() -> Self {
+        Self(None)
+    }
+
+    /// Stays away for longer each time, and soon gives up the CPU, which the holder may be waiting
+    /// for.
+    #[cold]
+    pub fn pause(&mut self) {
+        let (spin, pauses) = self.0.get_or_insert_with(|| (Spin::new(), 8));
+        spin.pause_or_sleep(*pauses);
+        *pauses = (*pauses * 2).min(64);
     }
 }

@@ -111,4 +111,16 @@ fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
             .unwrap()
     };
     assert_eq!(cost(&pool, || assert_eq!(join(), 7)), one_each);
+
+    // A scope on a worker lists the tasks that it may have to run, and must forget those that ran.
+    let live = || ALLOCATED.load(SeqCst).wrapping_sub(FREED.load(SeqCst));
+    let kept_by_a_scope = || {
+        let before = live();
+        pool.scope(|scope| {
+            (0..TASKS).for_each(|_| scope.submit(|| ()).unwrap().join().unwrap());
+            live().wrapping_sub(before)
+        })
+    };
+    let kept = pool.scope(|scope| scope.submit(kept_by_a_scope).unwrap().join().unwrap());
+    assert!(matches!(kept, Ok(Ok(0..20))), "{kept:?}");
 }

@@ -85,6 +85,20 @@ pub(crate) fn with_running<R>(f: impl FnOnce(&Header) -> R) -> Option<R> {
     unsafe { RUNNING.with(|running| running.get()).as_ref() }.map(f)
 }
 
+/// Calls `f` as if this thread were running no cell's closure.
+pub(crate) fn apart_from_running<R>(f: impl FnOnce() -> R) -> R {
+    struct Restore(*const Header);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            RUNNING.with(|running| running.set(self.0));
+        }
+    }
+
+    let _outer = Restore(RUNNING.with(|running| running.replace(ptr::null())));
+    f()
+}
+
 /// The header and the result come first, so that a [`Receiver`] finds them without knowing `F`.
 #[repr(C)]
 pub(super) struct Front<T> {

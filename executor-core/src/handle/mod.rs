@@ -18,7 +18,7 @@ pub(crate) use state::Claim;
 
 use crate::pool::{PoolId, Stall};
 use crate::sync::thread_local;
-use crate::wait::{self, Deadline, Habit, Spin};
+use crate::wait::{Deadline, Habit, Spin};
 use crate::{JoinError, TaskInfo, pool};
 
 /// The result of a submitted task, to [`join`](Self::join) or to `.await`.
@@ -175,16 +175,11 @@ impl<T> Handle<T> {
             }
         }
         let began = spin.began();
-        let home = if deadline.is_never() {
-            self.cell().home()
-        } else {
-            PoolId::NONE
-        };
-        let _stall = pool::stall_within(home).map(Stall::persist);
-        self.receiver.register(wait::thread_waker());
-        if !deadline.earlier(self.start_by).park_until(done) {
+        let stall = Stall::new(self.cell().home(), deadline);
+        self.receiver.register(stall.waker());
+        if !stall.park_until(deadline.earlier(self.start_by), done) {
             self.expire_if_late();
-            deadline.park_until(done);
+            stall.park_until(deadline, done);
         }
         habit.parked_since(began);
         HABIT.with(|stored| stored.set(habit));
@@ -212,6 +207,10 @@ impl<T> Handle<T> {
 pub(crate) struct Remote(CellRef, TaskInfo, Deadline);
 
 impl Remote {
+    pub(crate) fn is_done(&self) -> bool {
+        self.0.is_done()
+    }
+
     pub(crate) fn help(&self) {
         help(&self.0, self.1, self.2);
     }

@@ -9,6 +9,7 @@ pub(crate) enum Claim {
     Holder = 1,
     /// A worker that waits for the result, and runs the closure itself.
     Joiner = 2,
+    /// The handle, for a task that it cancelled or that was refused.
     Cancelled = 3,
     Expired = 4,
 }

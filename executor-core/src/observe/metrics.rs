@@ -1,8 +1,11 @@
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use metrics::{Counter, Gauge, Histogram, counter, gauge, histogram};
 
 use crate::Builder;
+use crate::panic::contain;
 use crate::pool::{Fate, Shared};
 
 /// In the order of [`Fate`].
@@ -22,7 +25,8 @@ const FATES: [&str; Fate::COUNT] = [
 impl Builder {
     /// Reports to the `metrics` recorder that is installed when the pool is built.
     ///
-    /// Every series has the label `pool`, which is the pool's [name](Self::name).
+    /// Every series has the label `pool`, which is the pool's [name](Self::name). Pools with one
+    /// name add up.
     ///
     /// | Series | Kind |
     /// |---|---|
@@ -40,14 +44,38 @@ impl Builder {
     }
 }
 
+/// One pool's part of a gauge. It reports changes, so that pools with one name add up.
+struct Level {
+    gauge: Gauge,
+    reported: AtomicUsize,
+}
+
+impl Level {
+    fn new(gauge: Gauge) -> Self {
+        let reported = AtomicUsize::new(0);
+        Self { gauge, reported }
+    }
+
+    fn set(&self, level: usize) {
+        let change = level as f64 - self.reported.swap(level, SeqCst) as f64;
+        if change > 0.0 {
+            self.gauge.increment(change);
+        } else if change < 0.0 {
+            self.gauge.decrement(-change);
+        }
+    }
+}
+
 pub(super) struct Metrics {
     attempts: Counter,
     fates: [Counter; Fate::COUNT],
-    threads: Gauge,
+    threads: Level,
     active: Gauge,
-    queued: Gauge,
+    queued: Level,
     wait: Histogram,
     run: Histogram,
+    /// Counted here, since a task may end when its pool is gone.
+    histogram_panics: AtomicU64,
 }
 
 impl Metrics {
@@ -58,17 +86,23 @@ impl Metrics {
         Self {
             attempts: counter!("poolsmith_attempts_total", &labels),
             fates: FATES.map(of_fate),
-            threads: gauge!("poolsmith_threads", &labels),
+            threads: Level::new(gauge!("poolsmith_threads", &labels)),
             active: gauge!("poolsmith_active", &labels),
-            queued: gauge!("poolsmith_queued", &labels),
+            queued: Level::new(gauge!("poolsmith_queued", &labels)),
             wait: histogram!("poolsmith_wait_seconds", &labels),
             run: histogram!("poolsmith_run_seconds", &labels),
+            histogram_panics: AtomicU64::new(0),
         }
     }
 
     pub(super) fn time(&self, wait: Duration, run: Duration) {
-        self.wait.record(wait);
-        self.run.record(run);
+        let recorded = contain(|| {
+            self.wait.record(wait);
+            self.run.record(run);
+        });
+        if !recorded {
+            self.histogram_panics.fetch_add(1, Relaxed);
+        }
     }
 }
 
@@ -84,6 +118,11 @@ impl Shared {
         if let Some(metrics) = self.metrics() {
             self.call_hook(|| publish(metrics));
         }
+    }
+
+    pub(crate) fn histogram_panics(&self) -> u64 {
+        self.metrics()
+            .map_or(0, |metrics| metrics.histogram_panics.load(Relaxed))
     }
 
     pub(crate) fn has_metrics(&self) -> bool {
@@ -123,8 +162,8 @@ impl Shared {
                 if published.replace(now) == Some(now) {
                     break;
                 }
-                metrics.threads.set(threads as f64);
-                metrics.queued.set(queued as f64);
+                metrics.threads.set(threads);
+                metrics.queued.set(queued);
             }
         });
     }

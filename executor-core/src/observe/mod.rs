@@ -174,6 +174,9 @@ impl Drop for Probe {
 /// Without the `metrics` feature there is nothing to publish to.
 #[cfg(not(feature = "metrics"))]
 impl Shared {
+    pub(crate) fn histogram_panics(&self) -> u64 {
+        0
+    }
     pub(crate) fn has_metrics(&self) -> bool {
         false
     }

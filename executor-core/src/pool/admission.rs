@@ -3,7 +3,7 @@
 use std::io;
 
 use super::start::NotStarted;
-use super::{Fate, Shared};
+use super::{Fate, Shared, Stall};
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::SeqCst;
 use crate::wait::{self, Deadline, Spin};
@@ -25,8 +25,9 @@ pub enum Admission {
 pub(crate) enum WhenFull {
     AskPolicy,
     Refuse,
-    /// Wait for room, or run the task here if no other worker is left to make room.
-    Wait,
+    /// Wait for room, on behalf of a call that ends at this limit. Without a limit, a worker runs
+    /// the task itself if no other is left to make room.
+    Wait(Deadline),
 }
 
 /// Whether a task may take a place that a waiting submitter has a right to.
@@ -93,17 +94,20 @@ impl Shared {
         };
         let result = match (rejected.reason(), when_full) {
             (Reason::Saturated, WhenFull::AskPolicy) => self.ask_policy(rejected.into_task()),
-            (Reason::Saturated, WhenFull::Wait) => self.wait_or_run(rejected.into_task()),
+            (Reason::Saturated, WhenFull::Wait(limit)) => {
+                self.wait_or_run(rejected.into_task(), limit)
+            }
             _ => Err(rejected),
         };
         result.inspect_err(|rejected| self.count_departure(rejected.task(), Fate::Rejected))
     }
 
-    fn wait_or_run(&self, task: Task) -> Result<Admission, Rejected> {
-        match self.wait_for_room(task, Deadline::NEVER) {
+    fn wait_or_run(&self, task: Task, limit: Deadline) -> Result<Admission, Rejected> {
+        // The task's own deadline includes the limit, so a task that is late expires here.
+        match self.wait_for_room(task, Deadline::NEVER, &Stall::new(self.id, limit)) {
             Ok(()) => Ok(Admission::Accepted),
             Err(rejected) if rejected.reason() == Reason::Saturated => {
-                self.run_in_caller(rejected.into_task());
+                self.run_here(rejected.into_task());
                 Ok(Admission::RanInCaller)
             }
             Err(rejected) => Err(rejected),

@@ -14,7 +14,7 @@ use crate::sync::Ordering::Release;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicBool, thread_local};
 use crate::task::Runner;
-use crate::{Outcome, TaskInfo};
+use crate::{Outcome, Task, TaskInfo};
 
 /// The part of a worker that other threads see.
 pub(super) struct Member {
@@ -99,12 +99,21 @@ impl Shared {
         }
     }
 
-    /// Has workers that wait inside a task look again at why they wait.
+    /// Has workers that sleep inside a task look for an interrupt.
     pub(super) fn unpark_workers(&self) {
         self.members
             .lock()
             .iter()
             .for_each(|member| member.thread.unpark());
+    }
+
+    /// Runs a task that found no room. On one of the pool's workers it is a task like any other.
+    pub(super) fn run_here(&self, task: Task) {
+        let info = task.info();
+        match current().filter(|context| context.pool.id == self.id) {
+            Some(context) => self.run_nested(task, &Helper(&context, info)),
+            None => self.run_nested(task, self),
+        }
     }
 
     pub(crate) fn is_own_worker(&self) -> bool {
@@ -129,24 +138,29 @@ pub(crate) fn is_stopping() -> bool {
     current().is_some_and(|context| context.pool.control.load().state() >= RunState::Stop)
 }
 
-/// Runs an unstarted task on the calling thread, if that is a worker of the pool that holds it.
-pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
-    struct Joiner<'a>(&'a Context, TaskInfo);
+/// A worker that runs a task within the one that waits for it.
+struct Helper<'a>(&'a Context, TaskInfo);
 
-    impl Runner for Joiner<'_> {
-        fn starting(&self) {
-            self.0.before(self.1);
-        }
-
-        fn finished(&self, outcome: Outcome<'_>) {
-            self.0.after(self.1, outcome);
-        }
-
-        fn stray_panic(&self) {
-            self.0.pool.stray_panic();
-        }
+impl Runner for Helper<'_> {
+    fn starting(&self) {
+        self.0.before(self.1);
     }
 
+    fn finished(&self, outcome: Outcome<'_>) {
+        self.0.after(self.1, outcome);
+    }
+
+    fn skipped(&self, fate: Option<Fate>) {
+        self.0.pool.skipped(fate);
+    }
+
+    fn stray_panic(&self) {
+        self.0.pool.stray_panic();
+    }
+}
+
+/// Runs an unstarted task on the calling thread, if that is a worker of the pool that holds it.
+pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
     // A task that was handed off has a worker already.
     let Some(context) = current().filter(|context| !context.pool.hands_off) else {
         return false;
@@ -155,6 +169,6 @@ pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
         return false;
     };
     context.pool.note_spent();
-    claimed.run(&Joiner(&context, task));
+    claimed.run(&Helper(&context, task));
     true
 }

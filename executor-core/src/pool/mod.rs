@@ -39,7 +39,7 @@ pub use saturated::SaturatedPool;
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
 pub(crate) use spent::revoke;
-pub(crate) use stall::{Stall, stall_within};
+pub(crate) use stall::Stall;
 pub(crate) use stats::Fate;
 pub use stats::Stats;
 pub(crate) use stripes::Stripes;

@@ -36,8 +36,6 @@ pub(super) struct Room {
     entitled: AtomicUsize,
     /// Advances when every waiter should try again.
     epoch: AtomicUsize,
-    /// The pool's own workers that wait for it.
-    pub(super) stalled: CachePadded<AtomicUsize>,
     waiters: CachePadded<Mutex<Waiters>>,
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::admission::Turn;
-use super::{Fate, PoolId, Shared};
+use super::{Fate, PoolId, Shared, Stall};
 use crate::panic::contain;
 use crate::task::Runner;
 use crate::wait::Deadline;
@@ -36,8 +36,11 @@ impl SaturatedPool<'_> {
     /// A worker of this pool is refused, as [`Saturated`](crate::Reason::Saturated), when no other
     /// worker is left to make room.
     pub fn wait_for_room(&self, task: Task, limit: Duration) -> Result<Admission, Rejected> {
+        // A refusal is what this wait would end in, so under a limit too it comes at once.
+        let stall = Stall::new(self.pool.id, Deadline::NEVER);
         self.admit_with(task, |task| {
-            self.pool.wait_for_room(task, Deadline::after(limit))
+            self.pool
+                .wait_for_room(task, Deadline::after(limit), &stall)
         })
     }
 
@@ -72,7 +75,8 @@ impl SaturatedPool<'_> {
     /// handle rather than to the submitter. The hooks around tasks do not run.
     pub fn run_in_caller(&self, task: Task) -> Admission {
         self.uncounted.set(None);
-        self.pool.run_in_caller(task);
+        self.pool.announce_room();
+        self.pool.run_nested(task, self.pool);
         Admission::RanInCaller
     }
 
@@ -107,6 +111,8 @@ impl Drop for SaturatedPool<'_> {
         if let Some(fate) = self.uncounted.get() {
             self.pool.count(fate);
         }
+        // The policy may have evicted a task without taking its place.
+        self.pool.announce_room();
     }
 }
 
@@ -138,8 +144,9 @@ impl Shared {
         result
     }
 
-    pub(super) fn run_in_caller(&self, task: Task) {
-        if !contain(|| drop(task.run_with(self))) {
+    /// Runs a task within a submitting call.
+    pub(super) fn run_nested(&self, task: Task, runner: &dyn Runner) {
+        if !contain(|| drop(task.run_nested(runner))) {
             self.stray_panic();
         }
     }

@@ -14,6 +14,7 @@ use super::idle::Idle;
 use super::pulse::Pulse;
 use super::registry::PoolId;
 use super::room::Room;
+use super::stall::Stalled;
 use super::stats::Ledger;
 use super::threads::Threads;
 use crate::builder::{AfterTask, BeforeTask};
@@ -46,6 +47,7 @@ pub(crate) struct Shared {
     pub(super) idle: CachePadded<Idle>,
     pub(super) pulse: CachePadded<Pulse>,
     pub(super) room: Room,
+    pub(super) stalled: Arc<Mutex<Stalled>>,
     pub(super) retirements: Retirements,
     /// About how many spent tasks the queue holds.
     pub(super) spent: CachePadded<AtomicUsize>,
@@ -76,6 +78,7 @@ impl Shared {
             idle: CachePadded::default(),
             pulse: CachePadded::new(Pulse::new()),
             room: Room::default(),
+            stalled: Arc::default(),
             retirements: Retirements::default(),
             spent: CachePadded::default(),
             members: CachePadded::default(),

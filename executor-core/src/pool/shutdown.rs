@@ -159,6 +159,7 @@ impl Shared {
     /// After a worker has left the count, or tasks have left the queue without one.
     pub(super) fn after_departure(&self) {
         self.idle.worker_left();
+        self.review_stalls();
         self.publish_gauges();
         self.terminate_if_done();
     }

@@ -10,6 +10,12 @@ use crate::sync::Ordering::SeqCst;
 use crate::task::Runner;
 use crate::{JoinError, Task};
 
+/// A queue of up to this many tasks is purged for a single place.
+const SHORT_QUEUE: usize = 2048;
+/// A longer one is purged when one in this many of its tasks is spent, so that the walk costs each
+/// of them little.
+const SPENT_SHARE: usize = 64;
+
 /// Resolves a claimed task with `error`, and tells the pool that is left with its place.
 pub(crate) fn revoke(home: PoolId, claimed: Claimed, error: JoinError) {
     match home.find() {
@@ -50,9 +56,14 @@ impl Shared {
         }
     }
 
-    /// Frees the places of spent tasks, and says whether there were any.
+    fn is_worth_purging(&self) -> bool {
+        let spent = self.spent.load(SeqCst);
+        spent > 0 && self.queue.len() <= SHORT_QUEUE.max(spent.saturating_mul(SPENT_SHARE))
+    }
+
+    /// Frees the places of spent tasks, and says whether it found any.
     pub(super) fn reclaim(&self) -> bool {
-        if self.spent.load(SeqCst) == 0 || self.spent.swap(0, SeqCst) == 0 {
+        if !self.is_worth_purging() || self.spent.swap(0, SeqCst) == 0 {
             return false;
         }
         let purged = self.queue.purge();

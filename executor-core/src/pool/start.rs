@@ -82,9 +82,6 @@ impl Shared {
                 return self.retry_elsewhere(Recruit::default());
             }
             self.recall_waiters();
-        } else if self.room.stalled.load(SeqCst) >= self.workers() {
-            // A worker that waits for room has become the last one that could make any.
-            self.unpark_workers();
         }
         self.after_departure();
     }

@@ -78,7 +78,8 @@ pub struct Stats {
     /// Accepted tasks that were dropped because no thread could be started.
     pub abandoned: u64,
 
-    /// Panics in hooks, factories, wakers and destructors. They are not the fate of any task.
+    /// Panics in hooks, factories, wakers, destructors and `metrics` recorders. They are not the
+    /// fate of any task.
     pub stray_panics: u64,
     /// Wait and run times, if [switched on](crate::Builder::timing).
     pub timing: Option<Timing>,
@@ -205,7 +206,7 @@ impl Shared {
             drained: of(Fate::Drained),
             forwarded: of(Fate::Forwarded),
             abandoned: of(Fate::Abandoned),
-            stray_panics: self.ledger.stray_panics.load(Relaxed),
+            stray_panics: self.ledger.stray_panics.load(Relaxed) + self.histogram_panics(),
             timing: self.observers.as_ref().and_then(|it| it.timing()),
         }
     }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::admission::Turn;
 use super::room::Number;
-use super::{Fate, Shared, stall_within};
+use super::{Fate, Shared, Stall};
 use crate::panic::contain;
 use crate::sync::thread_local;
 use crate::task::Runner;
-use crate::wait::{self, Deadline, Habit, Spin};
+use crate::wait::{Deadline, Habit, Spin};
 use crate::{JoinError, Reason, Rejected, Task};
 
 /// The longest that a blocked thread overlooks a lone free place.
@@ -29,7 +29,11 @@ struct Place<'a> {
     number: Option<Number>,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    fn new(pool: &'a Shared) -> Self {
+        Self { pool, number: None }
+    }
+
     /// Tries to admit the task. After `Saturated`, `waker` is woken when it is worth trying again.
     fn try_admit(&mut self, mut task: Task, waker: &Waker) -> Result<(), Rejected> {
         let pool = self.pool;
@@ -77,7 +81,7 @@ impl<'a> Waiter<'a> {
     pub(crate) fn unless_admitted(pool: &'a Shared, task: Task) -> Option<Self> {
         let task = Some(pool.admit_quickly(task).err()?);
         pool.ledger.count_attempt();
-        let place = Place { pool, number: None };
+        let place = Place::new(pool);
         Some(Self { place, task })
     }
 
@@ -98,12 +102,11 @@ impl<'a> Waiter<'a> {
         }
     }
 
-    /// Stops waiting, and runs the task on this thread.
-    pub(crate) fn run_here(&mut self) {
-        self.task
-            .take()
-            .into_iter()
-            .for_each(|task| self.place.pool.run_in_caller(task));
+    /// Leaves the line, and then runs the task on this worker.
+    pub(crate) fn run_here(mut self) {
+        let (pool, task) = (self.place.pool, self.task.take());
+        drop(self);
+        task.into_iter().for_each(|task| pool.run_here(task));
     }
 }
 
@@ -119,44 +122,40 @@ impl Drop for Waiter<'_> {
 
 impl Shared {
     /// Blocks until the task is admitted or refused. It counts nothing.
-    pub(super) fn wait_for_room(&self, mut task: Task, limit: Deadline) -> Result<(), Rejected> {
+    pub(super) fn wait_for_room(
+        &self,
+        mut task: Task,
+        limit: Deadline,
+        stall: &Stall,
+    ) -> Result<(), Rejected> {
         let deadline = limit.earlier(Deadline::at(task.deadline()));
-        let stall = stall_within(self.id);
-        let gives_up = || deadline.has_passed() || stall.as_ref().is_some_and(|it| it.must_end());
-
         let mut doze_ends = None;
+        let mut end_of_doze = || *doze_ends.get_or_insert_with(|| Deadline::after(DOZE));
         loop {
-            if gives_up() {
+            if deadline.has_passed() || stall.is_last() {
                 return self.try_admit(task, Turn::Newcomer);
             }
             if !self.spin_for_room() {
-                let ends = *doze_ends.get_or_insert_with(|| Deadline::after(DOZE));
-                self.doze(ends.earlier(deadline));
+                self.doze(end_of_doze().earlier(deadline));
             }
             task = match self.try_admit(task, Turn::Newcomer) {
                 Err(rejected) if rejected.reason() == Reason::Saturated => rejected.into_task(),
                 settled => return settled,
             };
-            if doze_ends
-                .get_or_insert_with(|| Deadline::after(DOZE))
-                .has_passed()
-            {
+            if end_of_doze().has_passed() {
                 break;
             }
         }
-        let waker = wait::thread_waker();
-        let mut place = Place {
-            pool: self,
-            number: None,
-        };
+        let (mut place, waker) = (Place::new(self), stall.waker());
         loop {
-            task = match place.try_admit(task, &waker) {
-                Err(rejected) if rejected.reason() == Reason::Saturated && !gives_up() => {
-                    rejected.into_task()
-                }
+            let refused = match place.try_admit(task, &waker) {
+                Err(rejected) if rejected.reason() == Reason::Saturated => rejected,
                 settled => return settled,
             };
-            deadline.park();
+            if deadline.has_passed() || !stall.park_unless_last(deadline) {
+                return Err(refused);
+            }
+            task = refused.into_task();
         }
     }
 

@@ -25,6 +25,8 @@ pub(super) struct WorkerLoop<'a> {
     task: Cell<Option<TaskInfo>>,
     /// Tasks to take before a dozing submitter could be worth waking.
     until_refill: usize,
+    /// The worker left the count as its task ended.
+    has_left: Cell<bool>,
 }
 
 impl<'a> WorkerLoop<'a> {
@@ -36,6 +38,7 @@ impl<'a> WorkerLoop<'a> {
             meter: Meter::new(&context.pool),
             task: Cell::new(None),
             until_refill: 0,
+            has_left: Cell::new(false),
         }
     }
 
@@ -49,7 +52,7 @@ impl<'a> WorkerLoop<'a> {
         if let Some(task) = first {
             self.run_task(task);
         }
-        while self.step().is_continue() {}
+        while !self.has_left.get() && self.step().is_continue() {}
     }
 
     #[inline]
@@ -181,7 +184,12 @@ impl Runner for WorkerLoop<'_> {
     #[inline]
     fn available(&self) {
         if self.task.take().is_some() {
-            self.offer_services();
+            if self.pool.hands_off && self.pool.control.remove_worker_if(Snapshot::is_above_max) {
+                // Once it is shown as free, a quick submitter could keep it from ever leaving.
+                self.has_left.set(true);
+            } else {
+                self.offer_services();
+            }
             self.context.set_active(false);
         }
     }

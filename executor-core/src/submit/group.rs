@@ -9,15 +9,18 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use crate::handle::Watcher;
-use crate::pool::{Stall, WhenFull, stall_within};
+use crate::pool::{Stall, WhenFull};
 use crate::sync::Mutex;
-use crate::wait::{self, Deadline, Spin};
+use crate::wait::{Deadline, Spin};
 use crate::{Handle, JoinError, Rejected, TaskBuilder, ThreadPool};
 
 /// Tasks whose results are taken in finishing order, from [`ThreadPool::group`].
 ///
 /// Each result comes with the index that [`submit`](Self::submit) returned. Dropping the group
 /// [cancels](Handle::cancel) the tasks whose results were not taken.
+///
+/// A worker of the pool that waits for a result runs an unstarted task of the group only when every
+/// other worker waits for the pool too.
 ///
 /// ```
 /// let pool = poolsmith::presets::fixed(2).build()?;
@@ -101,35 +104,33 @@ impl<T: Send + 'static> Group<'_, T> {
     /// `meanwhile`, which can end the wait and so cancel the task.
     pub(super) fn submit_waiting<B>(
         &mut self,
-        deadline: Deadline,
+        limit: Deadline,
         f: impl FnOnce() -> T + Send + 'static,
         mut meanwhile: impl FnMut(Finished<T>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        let (options, watcher) = (self.options.start_by(deadline), self.next_watcher());
+        let (options, watcher) = (self.options.start_by(limit), self.next_watcher());
         let index = watcher.index;
         let (handle, waiter) = options.send_or_line_up(f, watcher);
         self.pending.insert(index, handle);
         let Some(mut waiter) = waiter else {
             return Continue(());
         };
-        let (deadline, stall) = (options.deadline(), stall_within(options.pool.id));
-        let waker = wait::thread_waker();
+        let (deadline, stall) = (options.deadline(), Stall::new(options.pool.id, limit));
+        let waker = stall.waker();
         loop {
             let handle = &self.pending[&index];
             match waiter.poll(&waker) {
                 Poll::Ready(Ok(())) => {}
                 Poll::Ready(Err(it)) => _ = handle.revoke(JoinError::Rejected(it.reason())),
                 Poll::Pending if deadline.has_passed() => _ = handle.revoke(JoinError::Expired),
-                Poll::Pending if stall.as_ref().is_some_and(Stall::must_end) => waiter.run_here(),
-                Poll::Pending => {
-                    match self.poll_finished(&waker) {
-                        Poll::Ready(done) => {
-                            self.take(done).into_iter().try_for_each(&mut meanwhile)?
-                        }
-                        Poll::Pending => deadline.park(),
+                Poll::Pending => match self.poll_finished(&waker) {
+                    Poll::Ready(done) => {
+                        self.take(done).into_iter().try_for_each(&mut meanwhile)?;
+                        continue;
                     }
-                    continue;
-                }
+                    Poll::Pending if stall.park_unless_last(deadline) => continue,
+                    Poll::Pending => waiter.run_here(),
+                },
             }
             return Continue(());
         }
@@ -202,23 +203,34 @@ impl<T> Group<'_, T> {
         None
     }
 
-    /// A worker of the pool runs the unstarted tasks itself rather than wait for them.
     fn wait(&mut self) -> Option<usize> {
-        let pool = self.options.pool;
-        if pool.is_own_worker() {
-            for (index, handle) in self.pending.range(self.helped..) {
-                if !self.finished.is_empty() {
-                    return self.finished.recv().ok();
-                }
-                handle.help();
-                self.helped = index + 1;
-            }
+        if self.options.pool.is_own_worker() {
+            return Some(self.wait_as_worker());
         }
         let look = || self.finished.try_recv().ok();
-        look().or_else(|| Spin::new().until(16, look)).or_else(|| {
-            let _stall = stall_within(pool.id).map(Stall::persist);
-            self.finished.recv().ok()
-        })
+        look()
+            .or_else(|| Spin::new().until(16, look))
+            .or_else(|| self.finished.recv().ok())
+    }
+
+    /// A worker that runs a task sees no other result meanwhile, and that task may be one that only
+    /// an interrupt ends. So it runs one only when no other worker is left to.
+    fn wait_as_worker(&mut self) -> usize {
+        let stall = Stall::new(self.options.pool.id, Deadline::NEVER);
+        let waker = stall.waker();
+        loop {
+            if let Poll::Ready(index) = self.poll_finished(&waker) {
+                return index;
+            }
+            match self.pending.range(self.helped..).next() {
+                Some(_) if stall.park_unless_last(Deadline::NEVER) => {}
+                Some((index, handle)) => {
+                    self.helped = index + 1;
+                    handle.help();
+                }
+                None => stall.park(Deadline::NEVER),
+            }
+        }
     }
 
     /// A rejected task announces its end too, but is not pending.

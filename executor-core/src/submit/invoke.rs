@@ -23,8 +23,9 @@ pub struct InvokeAnyError<E> {
 impl ThreadPool {
     /// Runs every task and returns their results in the order given.
     ///
-    /// The tasks wait for room, whatever the policy. When `limit` passes, those that have not
-    /// finished are [cancelled](Handle::cancel), and their results are [`JoinError::TimedOut`].
+    /// The tasks wait for room, whatever the policy. When `limit` passes, the unstarted ones expire
+    /// and the running ones are [interrupted](crate::interrupted). The results of both are
+    /// [`JoinError::TimedOut`].
     ///
     /// ```
     /// # use std::time::Duration;
@@ -69,7 +70,7 @@ impl TaskBuilder<'_> {
         limit: Duration,
     ) -> Vec<Result<T, JoinError>> {
         let deadline = Deadline::after(limit);
-        let submit = |f| self.start_by(deadline).send_waiting(f, ()).cancel_on_drop();
+        let submit = |f| self.send_waiting(f, deadline).cancel_on_drop();
         let handles: Vec<Handle<T>> = tasks.into_iter().map(submit).collect();
         _ = handles.iter().all(|handle| handle.wait(deadline));
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::iter::Fuse;
 use std::sync::Arc;
 
+use crate::wait::Deadline;
 use crate::{Handle, JoinError, TaskBuilder, ThreadPool};
 
 /// The results of [`ThreadPool::map`], in the order of the input.
@@ -81,7 +82,7 @@ where
         for item in self.items.by_ref().take(missing) {
             let f = Arc::clone(&self.f);
             self.window
-                .push_back(self.options.send_waiting(move || f(item), ()));
+                .push_back(self.options.send_waiting(move || f(item), Deadline::NEVER));
         }
         self.window.pop_front().map(Handle::join)
     }

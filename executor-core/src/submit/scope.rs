@@ -8,11 +8,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::task::Waker;
 
 use crate::handle::{Remote, Watcher, cell};
-use crate::pool::{Shared, Stall, WhenFull, stall_within};
+use crate::pool::{Stall, WhenFull};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicUsize, Mutex};
 use crate::wait::{Deadline, Spin};
 use crate::{Admission, Handle, JoinError, Panic, Rejected, TaskBuilder, ThreadPool};
@@ -32,7 +32,7 @@ pub struct ScopeError {
 
 struct Progress {
     unfinished: AtomicUsize,
-    owner: Thread,
+    owner: Waker,
     error: Mutex<Option<ScopeError>>,
 }
 
@@ -54,7 +54,7 @@ impl Watcher for Arc<Progress> {
 
     fn done(&self) {
         if self.unfinished.fetch_sub(1, AcqRel) == 1 {
-            self.owner.unpark();
+            self.owner.wake_by_ref();
         }
     }
 }
@@ -102,11 +102,12 @@ impl TaskBuilder<'_> {
         self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     ) -> Result<R, ScopeError> {
+        let stall = Stall::new(self.pool.id, Deadline::NEVER);
         let scope = Scope {
             options: self,
             progress: Arc::new(Progress {
                 unfinished: AtomicUsize::new(0),
-                owner: thread::current(),
+                owner: stall.waker(),
                 error: Mutex::default(),
             }),
             to_help: self.pool.is_own_worker().then(Mutex::default),
@@ -114,7 +115,7 @@ impl TaskBuilder<'_> {
         };
         let result = Panic::catch(|| body(&scope));
         // Even a panic from a faulty queue must not end the borrows early.
-        while let Err(panic) = Panic::catch(|| scope.wait(self.pool)) {
+        while let Err(panic) = Panic::catch(|| scope.wait(&stall)) {
             panic.swallow();
         }
         let value = result.unwrap_or_else(|panic| panic.resume());
@@ -160,15 +161,15 @@ impl<'scope> Scope<'scope, '_> {
         match (&admission, &self.to_help) {
             (Err(rejected), _) => _ = handle.revoke(JoinError::Rejected(rejected.reason())),
             (Ok(_), Some(to_help)) => {
-                to_help.lock().push(handle.remote());
-                self.progress.owner.unpark();
+                remember(&mut to_help.lock(), handle.remote());
+                self.progress.owner.wake_by_ref();
             }
             (Ok(_), None) => {}
         }
         (handle, admission)
     }
 
-    fn wait(&self, pool: &Shared) {
+    fn wait(&self, stall: &Stall) {
         let done = || self.progress.unfinished.load(Acquire) == 0;
         let can_help = || {
             self.to_help
@@ -184,10 +185,19 @@ impl<'scope> Scope<'scope, '_> {
             if done() {
                 return;
             }
-            let _stall = stall_within(pool.id).map(Stall::persist);
-            Deadline::NEVER.park_until(|| done() || can_help());
+            stall.park_until(Deadline::NEVER, || done() || can_help());
         }
     }
+}
+
+/// Lets go of the tasks that have ended whenever the list is full, so that a scope's memory follows
+/// its unfinished tasks.
+fn remember(tasks: &mut Vec<Remote>, task: Remote) {
+    if tasks.len() == tasks.capacity() {
+        tasks.retain(|task| !task.is_done());
+        tasks.reserve(tasks.len());
+    }
+    tasks.push(task);
 }
 
 impl fmt::Debug for Scope<'_, '_> {

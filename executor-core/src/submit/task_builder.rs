@@ -174,13 +174,15 @@ impl<'pool> TaskBuilder<'pool> {
         (handle, admission)
     }
 
-    /// Submits whatever the policy, and reports a refusal through the handle.
+    /// Submits whatever the policy, for a call that ends at `limit`. A refusal goes to the handle.
     pub(super) fn send_waiting<T: Send + 'static>(
         self,
         f: impl FnOnce() -> T + Send + 'static,
-        watcher: impl Watcher,
+        limit: Deadline,
     ) -> Handle<T> {
-        let (handle, admission) = self.send_watched(f, watcher, WhenFull::Wait);
+        let (handle, admission) = self
+            .start_by(limit)
+            .send_watched(f, (), WhenFull::Wait(limit));
         if let Err(rejected) = admission {
             handle.revoke(JoinError::Rejected(rejected.reason()));
         }

@@ -20,7 +20,7 @@ use native as backend;
 
 use crate::wait::Deadline;
 
-/// A mutex without poisoning: no user code runs under the pool's locks.
+/// A mutex without poisoning: no task, hook, policy, factory or waker runs under the pool's locks.
 #[derive(Debug, Default)]
 pub(crate) struct Mutex<T>(backend::Mutex<T>);
 

@@ -9,7 +9,7 @@ pub use job::Outcome;
 pub(crate) use job::{Job, Plain, Runner};
 
 use crate::Panic;
-use crate::handle::{Claim, Ticket};
+use crate::handle::{Claim, Ticket, cell};
 use crate::pool::PoolId;
 use crate::sync::Instant;
 use crate::wait::Deadline;
@@ -95,7 +95,7 @@ impl Task {
     ///
     /// If the closure panics and was not submitted for a handle.
     pub fn run(self) {
-        if let Some(panic) = self.run_with(&()) {
+        if let Some(panic) = self.run_nested(&()) {
             panic.resume();
         }
     }
@@ -103,6 +103,11 @@ impl Task {
     #[inline]
     pub(crate) fn run_with(self, runner: &dyn Runner) -> Option<Panic> {
         self.stored.run(runner)
+    }
+
+    /// Runs the task where another may be running, whose interrupt is not meant for this one.
+    pub(crate) fn run_nested(self, runner: &dyn Runner) -> Option<Panic> {
+        cell::apart_from_running(|| self.run_with(runner))
     }
 
     #[inline]

@@ -53,12 +53,17 @@ impl Deadline {
     }
 
     /// Parks the thread until `done` holds or the deadline passes, and says whether it holds.
-    pub(crate) fn park_until(self, mut done: impl FnMut() -> bool) -> bool {
+    pub(crate) fn park_until(self, done: impl FnMut() -> bool) -> bool {
+        self.repeat_until(done, || self.park())
+    }
+
+    /// [`park_until`](Self::park_until), with another way to wait.
+    pub(crate) fn repeat_until(self, mut done: impl FnMut() -> bool, wait: impl Fn()) -> bool {
         while !done() {
             if self.has_passed() {
                 return false;
             }
-            self.park();
+            wait();
         }
         true
     }

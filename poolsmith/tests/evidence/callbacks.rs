@@ -11,7 +11,7 @@ use poolsmith::{
     Builder, DefaultThreadFactory, Growth, SaturatedPool, Task, ThreadPool, Worker, presets,
 };
 
-use crate::rigging::{Checkpoint, poll_with};
+use crate::rigging::Checkpoint;
 use crate::support::*;
 
 /// Lets a part reach the pool that is built from it.

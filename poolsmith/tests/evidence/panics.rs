@@ -11,7 +11,7 @@ use poolsmith::{
     current_worker, presets,
 };
 
-use crate::rigging::{fail, poll_with};
+use crate::rigging::fail;
 use crate::support::*;
 
 /// A task whose capture panics when it is dropped.

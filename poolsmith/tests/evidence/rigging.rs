@@ -1,9 +1,7 @@
 //! Parts and values that misbehave on cue.
 
 use std::panic::resume_unwind;
-use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
 
 use poolsmith::{Capacity, Task, WorkQueue};
 
@@ -15,23 +13,6 @@ use crate::support::{Event, Hold};
 /// purpose, and a leak checker would report that.
 pub(crate) fn fail() {
     resume_unwind(Box::new(()));
-}
-
-/// Polls `future` once, with a waker that calls `on_wake`.
-pub(crate) fn poll_with<F: Future + Unpin>(
-    future: &mut F,
-    on_wake: impl Fn() + Send + Sync + 'static,
-) -> Poll<F::Output> {
-    struct Call<F>(F);
-
-    impl<F: Fn()> Wake for Call<F> {
-        fn wake(self: Arc<Self>) {
-            self.0();
-        }
-    }
-
-    let waker = Waker::from(Arc::new(Call(on_wake)));
-    Pin::new(future).poll(&mut Context::from_waker(&waker))
 }
 
 /// A place where another thread stops until the test lets it go.

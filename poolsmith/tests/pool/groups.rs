@@ -9,13 +9,6 @@ use poolsmith::{JoinError, Reason, ThreadPool};
 
 use crate::support::*;
 
-type Attempt = fn() -> Result<u8, &'static str>;
-
-fn never_succeeds() -> Result<u8, &'static str> {
-    sleep_until_interrupted();
-    Err("interrupted")
-}
-
 fn values<T>(results: impl IntoIterator<Item = Result<T, JoinError>>) -> Vec<T> {
     results.into_iter().map(Result::unwrap).collect()
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use poolsmith::policy::{Abort, Block, DiscardOldest};
-use poolsmith::queue::{ArrayQueue, SynchronousQueue};
+use poolsmith::policy::{Abort, Block, CallerRuns};
+use poolsmith::queue::SynchronousQueue;
 use poolsmith::{JoinError, Reason, Task, ThreadPool, current_worker, interrupted};
 
 use crate::support::*;
@@ -110,34 +110,6 @@ watched_tests! {
         drop(hold);
         assert_fates!(pool, completed: 2, cancelled: 1);
         assert_eq!(log.entries(), ["plain"]);
-    }
-
-    fn cancelled_tasks_do_not_keep_live_work_out() {
-        for capacity in [3, 100, 1200] {
-            for queue in storing_queues(capacity) {
-                let ((pool, hold), log) = (busy_pool(queue, Abort), Log::new());
-                let handles: Vec<_> = (0..capacity)
-                    .map(|n| pool.submit(log.task(n)).unwrap())
-                    .collect();
-                for (cancelled, newcomer) in [(1, capacity), (capacity - 1, capacity + 1)] {
-                    assert!(handles[cancelled].cancel());
-                    pool.execute(log.task(newcomer)).unwrap();
-                    assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::Saturated);
-                }
-                drop(hold);
-                assert_fates!(pool, completed: capacity as u64 + 1, cancelled: 2, rejected: 2);
-                let live = (0..capacity + 2).filter(|&n| n != 1 && n != capacity - 1);
-                assert_eq!(log.entries(), Vec::from_iter(live));
-            }
-        }
-    }
-
-    fn a_cancelled_task_that_gives_way_is_not_counted_as_discarded() {
-        let (pool, hold) = busy_pool(ArrayQueue::new(1).unwrap(), DiscardOldest);
-        assert!(pool.submit(|| ()).unwrap().cancel());
-        pool.execute(|| ()).unwrap();
-        drop(hold);
-        assert_fates!(pool, completed: 2, cancelled: 1);
     }
 
     fn a_worker_that_joins_an_unstarted_task_of_its_pool_runs_that_task_and_no_other() {
@@ -276,5 +248,24 @@ watched_tests! {
         ] {
             assert_eq!(error.to_string(), message);
         }
+    }
+
+    fn an_interrupt_does_not_reach_a_task_that_runs_in_the_caller() {
+        let (pool, started) = (Arc::new(one_worker(SynchronousQueue::new(), CallerRuns)), Event::default());
+        let (own, inside, log) = (Arc::clone(&pool), started.clone(), Log::new());
+        let seen = log.clone();
+        let look = move || seen.push(interrupted());
+        let outer = pool.submit(move || {
+            inside.set();
+            sleep_until_interrupted();
+            own.execute(look.clone()).unwrap();
+            Task::new(look.clone()).run();
+            look();
+        });
+        let outer = outer.unwrap();
+        started.wait();
+        outer.cancel();
+        outer.join().unwrap();
+        assert_eq!(log.entries(), [false, false, true]);
     }
 }

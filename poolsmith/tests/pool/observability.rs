@@ -43,11 +43,14 @@ fn meet_every_fate(pool: &ThreadPool) {
 #[derive(Default)]
 struct Series(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
 
+/// Its histogram panics once the count is set to the largest number.
 struct Samples(Arc<AtomicU64>);
 
 impl HistogramFn for Samples {
     fn record(&self, _: f64) {
-        self.0.fetch_add(1, SeqCst);
+        self.0
+            .fetch_update(SeqCst, SeqCst, |count| count.checked_add(1))
+            .unwrap();
     }
 }
 
@@ -193,6 +196,27 @@ watched_tests! {
         );
         drop(hold);
         eventually(|| series.gauges() == [1.0, 0.0, 0.0]);
+    }
+
+    fn the_metrics_of_pools_with_one_name_add_up() {
+        let series = Series::default();
+        let pools = [series.pool(), series.pool()];
+        let holds = pools.each_ref().map(occupy);
+        pools.iter().for_each(fill);
+        assert_eq!(series.gauges(), [2.0, 2.0, 64.0]);
+        drop(holds);
+        finish(&pools[0]);
+        eventually(|| series.gauges() == [1.0, 0.0, 0.0]);
+    }
+
+    fn a_histogram_that_panics_changes_no_result() {
+        let series = Series::default();
+        let pool = series.pool();
+        series.0.lock().unwrap()["poolsmith_run_seconds pool=images"].store(u64::MAX, SeqCst);
+        assert_eq!(run(&pool, || 7), 7);
+        let panicked = pool.submit(|| panic!("boom")).unwrap().join();
+        assert_eq!(failure::<()>(panicked), r#"Panicked("boom")"#);
+        assert_fates!(pool, completed: 1, panicked: 1, stray_panics: 2);
     }
 
     fn a_task_runs_in_its_submitters_span_only_if_the_pool_asks_for_it() {

@@ -1,6 +1,7 @@
 //! When a worker leaves, and when it must not.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -122,5 +123,20 @@ watched_tests! {
             settles_at(&pool, 2);
             grow(&pool, 2);
         }
+    }
+
+    fn a_hand_off_worker_above_the_maximum_is_not_free_for_another_task() {
+        let pool = Arc::new(sized(SynchronousQueue::new(), 0, 2).build().unwrap());
+        let (_other, (task, started, hold)) = (occupy(&pool), held_task());
+        let (mut last, admitted) = (pool.submit(task).unwrap(), Log::new());
+        started.wait();
+        pool.resize(0, 1).unwrap();
+        // The waker submits on the worker's own thread, the moment that the result is there.
+        let (own, log) = (Arc::clone(&pool), admitted.clone());
+        let submit = move || log.push(own.try_execute(|| ()).is_ok());
+        assert!(poll_with(&mut last, submit).is_pending());
+        drop(hold);
+        eventually(|| !admitted.entries().is_empty());
+        assert_eq!((admitted.entries(), pool.stats().threads), (vec![false], 1));
     }
 }

@@ -113,6 +113,13 @@ pub(crate) fn sleep_until_interrupted() -> bool {
     poolsmith::sleep(FOREVER).is_err() && poolsmith::interrupted()
 }
 
+pub(crate) type Attempt = fn() -> Result<u8, &'static str>;
+
+pub(crate) fn never_succeeds() -> Result<u8, &'static str> {
+    sleep_until_interrupted();
+    Err("interrupted")
+}
+
 /// Submits a task and waits for its value.
 #[track_caller]
 pub(crate) fn run<T: Send + 'static>(
@@ -284,6 +291,23 @@ impl Wakes {
     pub(crate) fn poll<F: Future + Unpin>(self: &Arc<Self>, future: &mut F) -> Poll<F::Output> {
         Pin::new(future).poll(&mut Context::from_waker(&Waker::from(Arc::clone(self))))
     }
+}
+
+/// Polls `future` once, with a waker that calls `on_wake`.
+pub(crate) fn poll_with<F: Future + Unpin>(
+    future: &mut F,
+    on_wake: impl Fn() + Send + Sync + 'static,
+) -> Poll<F::Output> {
+    struct Call<F>(F);
+
+    impl<F: Fn()> Wake for Call<F> {
+        fn wake(self: Arc<Self>) {
+            self.0();
+        }
+    }
+
+    let waker = Waker::from(Arc::new(Call(on_wake)));
+    Pin::new(future).poll(&mut Context::from_waker(&waker))
 }
 
 /// Polls a future that must be ready.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread;
 
 use poolsmith::policy::{Abort, Block, CallerRuns};
-use poolsmith::{Handle, Reason, Rejected, ThreadPool, current_worker};
+use poolsmith::{Handle, Reason, Rejected, SaturatedPool, Task, ThreadPool, current_worker};
 
 use crate::support::*;
 
@@ -170,6 +170,21 @@ watched_tests! {
                 );
             });
             assert_fates!(pool, completed: 200);
+        }
+    }
+
+    fn a_waiter_gets_a_place_that_a_policy_frees_and_does_not_use() {
+        for runs in [false, true] {
+            let (pool, _hold) = full_pool(linked(1), Abort);
+            pool.set_policy(move |task: Task, pool: &SaturatedPool<'_>| {
+                assert!(pool.evict_for(&task));
+                Ok(if runs { pool.run_in_caller(task) } else { pool.discard(task) })
+            });
+            let (mut future, wakes) = waiter(&pool, || ());
+            let seen = Arc::clone(&wakes);
+            let woken_first = pool.submit(move || seen.count() == 1).unwrap();
+            assert_eq!((woken_first.join().ok(), wakes.count()), (runs.then_some(true), 1));
+            ready(&mut future).unwrap();
         }
     }
 }

@@ -9,8 +9,7 @@ use itertools::Itertools;
 use super::Exit;
 use crate::bench::Bench;
 use crate::plan::{Cell, Experiment, Source};
-use crate::stats::theory::Prediction;
-use crate::stats::{Group, Report, Row};
+use crate::stats::{Fit, Group, Report, Row};
 use crate::store::{Folder, Purpose, Results, Run};
 use crate::{Harness, output};
 
@@ -23,7 +22,8 @@ const SHORTEST_WAIT_TOLERANCE: f64 = 0.05;
 const DETAILS: &str = "\
 Measures a hand-off pool against Erlang B and a bounded queue against M/M/c/K, in about a minute.
 Exits with 1 unless every loss ratio is within 0.02 of theory, and every mean wait within 10% (or
-within 0.05 service times, where theory predicts next to none).";
+within 0.05 service times, where theory predicts next to none). A row that breaks an assumption of
+the model is shown with the reason, and is not judged.";
 
 #[derive(Args, Debug)]
 #[command(after_help = DETAILS)]
@@ -38,7 +38,7 @@ pub(super) struct VerifyArgs {
 
 pub(super) fn run(args: &VerifyArgs, harness: &Harness) -> anyhow::Result<Exit> {
     if let Some(dir) = &args.stored {
-        return compare(&Report::new(&Results::read(dir)?));
+        return judge(&Report::new(&Results::read(dir)?));
     }
     let source = Source::built_in(PLAN);
     let experiment = Experiment::new(source.plan()?, harness).map_err(|f| source.explain(f))?;
@@ -54,11 +54,12 @@ pub(super) fn run(args: &VerifyArgs, harness: &Harness) -> anyhow::Result<Exit> 
     )?;
     let mut bench = Bench::new(design, folder)?;
     let outcome = bench.sweep(&design.cells().filter(is_case).collect_vec());
-    bench.finish(outcome, compare)
+    bench.finish(outcome, judge)
 }
 
-fn compare(report: &Report<'_>) -> anyhow::Result<Exit> {
-    let (rows, agree): (Vec<_>, Vec<_>) = report.rows().filter_map(check).unzip();
+fn judge(report: &Report<'_>) -> anyhow::Result<Exit> {
+    let check = |(group, row)| check(&Fit::new(report.run, group, row)?, group, row);
+    let (rows, agreements): (Vec<_>, Vec<_>) = report.rows().filter_map(check).unzip();
     ensure!(
         !rows.is_empty(),
         "theory covers none of these rows: it needs Poisson arrivals, one class with exponential \
@@ -80,36 +81,42 @@ fn compare(report: &Report<'_>) -> anyhow::Result<Exit> {
     output::print(&format!(
         "{table}\n\nLoss and wait are judged. Waits are means, in service times."
     ))?;
-    Ok(if agree.contains(&false) {
-        Exit::Missed
-    } else {
-        Exit::Fine
+    ensure!(
+        agreements.iter().any(Option::is_some),
+        "no row can be judged, since each breaks an assumption of the model"
+    );
+    Ok(match agreements.contains(&Some(false)) {
+        true => Exit::Missed,
+        false => Exit::Fine,
     })
 }
 
-fn check((group, row): (&Group<'_>, &Row<'_>)) -> Option<(Vec<String>, bool)> {
-    let (theory, all) = (Prediction::for_row(group.load, row)?, &row.total.all);
-    let (loss, wait) = (
-        all.loss_ratio()?,
-        all.wait.mean_us()? / all.service_mean_us()?,
-    );
+/// The row's cells and, if it is judged, whether it agrees. `None` if no task arrived.
+fn check(fit: &Fit, group: &Group<'_>, row: &Row<'_>) -> Option<(Vec<String>, Option<bool>)> {
+    let (theory, all) = (&fit.prediction, &row.total.all);
+    let loss = all.loss_ratio()?;
+    let wait = all.wait.mean_us().map(|us| us / fit.service_us);
+    let wait_tolerance = (WAIT_TOLERANCE * theory.wait).max(SHORTEST_WAIT_TOLERANCE);
     let agrees = (loss - theory.loss_ratio).abs() <= LOSS_TOLERANCE
-        && (wait - theory.wait).abs()
-            <= (WAIT_TOLERANCE * theory.wait).max(SHORTEST_WAIT_TOLERANCE);
+        && wait.is_some_and(|wait| (wait - theory.wait).abs() <= wait_tolerance);
     let cells = vec![
         group.load.label(),
         row.pool.label(),
         format!("{:.2}", theory.erlangs),
         format!("{loss:.4}"),
         format!("{:.4}", theory.loss_ratio),
-        format!("{wait:.3}"),
+        wait.map_or("-".into(), |wait| format!("{wait:.3}")),
         format!("{:.3}", theory.wait),
         format!("{:.4}", row.on_time?.value),
         format!(
             "{:.4}",
-            theory.on_time_ratio(group.target_us? / all.service_mean_us()?)
+            theory.on_time_ratio(group.target_us? / fit.service_us)
         ),
-        if agrees { "agrees" } else { "DISAGREES" }.into(),
+        match (fit.flaw, agrees) {
+            (Some(flaw), _) => format!("not judged: {flaw}"),
+            (None, true) => "agrees".into(),
+            (None, false) => "DISAGREES".into(),
+        },
     ];
-    Some((cells, agrees))
+    Some((cells, fit.flaw.is_none().then_some(agrees)))
 }

@@ -3,13 +3,14 @@
 mod estimate;
 mod measure;
 mod rank;
-pub(crate) mod theory;
+mod theory;
 mod verdict;
 
 use std::collections::BTreeMap;
 
 pub(crate) use estimate::Estimate;
 pub(crate) use measure::Measure;
+pub(crate) use theory::Fit;
 pub(crate) use verdict::Verdict;
 
 use crate::plan::{Cell, Load, Pool};

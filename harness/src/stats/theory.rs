@@ -3,11 +3,16 @@
 
 use statrs::distribution::{Discrete, Poisson};
 
-use super::Row;
-use crate::plan::{Arrivals, Load, Service};
+use super::{Group, Row};
+use crate::plan::{Arrivals, Service, Work};
+use crate::store::Run;
 
 /// Longer queues than this are left unchecked; a short trial does not settle in them anyway.
 const LONGEST_QUEUE: usize = 100_000;
+/// The most that a queue may lose to wake-ups alone, for the model to describe it.
+const MOST_WAKE_LOSS: f64 = 0.01;
+/// The share of the measured time that a queue may still take to settle after the warm-up.
+const MOST_SETTLING: f64 = 0.1;
 
 #[derive(Debug)]
 pub(crate) struct Prediction {
@@ -21,10 +26,19 @@ pub(crate) struct Prediction {
     ahead: Vec<f64>,
 }
 
-impl Prediction {
-    /// Uses the rate and the service time that were achieved. `None` if the model does not apply.
-    pub(crate) fn for_row(load: &Load, row: &Row<'_>) -> Option<Self> {
-        let (pool, all) = (row.pool, &row.total.all);
+/// The model, fed with the rate and the service time that one row achieved.
+#[derive(Debug)]
+pub(crate) struct Fit {
+    pub prediction: Prediction,
+    pub service_us: f64,
+    /// Which of the model's assumptions the row breaks. That never depends on its loss or wait.
+    pub flaw: Option<&'static str>,
+}
+
+impl Fit {
+    /// `None` if the load or the pool is of another kind than the model's.
+    pub(crate) fn new(run: &Run, group: &Group<'_>, row: &Row<'_>) -> Option<Self> {
+        let (load, pool, total) = (group.load, row.pool, &row.total);
         let applies = matches!(load.arrivals, Arrivals::Poisson { .. })
             && load.has_known_service()
             && matches!(&load.classes[..], [class] if class.service == Service::Exponential)
@@ -32,11 +46,42 @@ impl Prediction {
             && pool.slots() <= LONGEST_QUEUE
             && ["array", "linked", "priority", "synchronous"].contains(&pool.queue.as_str())
             && ["abort", "discard"].contains(&pool.policy.as_str());
-        let rate = all.counts.offered as f64 / row.total.measured_s;
-        let erlangs = rate * all.service_mean_us()? / 1e6;
-        applies.then(|| Self::new(pool.max_threads, pool.slots(), erlangs))
-    }
+        if !applies {
+            return None;
+        }
+        let (threads, slots, method) = (pool.max_threads, pool.slots(), &run.design.method);
+        let rate = total.all.counts.offered as f64 / total.measured_s;
+        // A pool that completed nothing achieved no service time, and must not escape by that.
+        let planned_us = load.mean_service().as_secs_f64() * 1e6;
+        let service_us = total.all.service_mean_us().unwrap_or(planned_us);
+        let prediction = Prediction::new(threads, slots, rate * service_us / 1e6);
 
+        // In the model an idle worker takes a task at once. A real task holds a slot until the
+        // worker has woken, which makes the slots a loss system of their own. The timer's error
+        // stands in for that time, since the pool has no part in it.
+        let wake_ups = Prediction::new(slots.max(1), 0, rate * total.timer_error_us / 1e6);
+        let settling_s = prediction.settling_time() * service_us / 1e6;
+        let cores = run.hosts[group.host].machine.cores;
+        let flaw = if load.classes[0].work == Work::Cpu && threads > cores {
+            Some("its threads share cores")
+        } else if slots > 0 && wake_ups.loss_ratio > MOST_WAKE_LOSS {
+            Some("its queue can fill while a worker wakes")
+        } else if settling_s
+            > (method.warmup + method.duration.mul_f64(MOST_SETTLING)).as_secs_f64()
+        {
+            Some("its queue needs longer to settle")
+        } else {
+            None
+        };
+        Some(Self {
+            prediction,
+            service_us,
+            flaw,
+        })
+    }
+}
+
+impl Prediction {
     fn new(threads: usize, slots: usize, erlangs: f64) -> Self {
         // The odds of each number of tasks in the pool, as logarithms, lest they overflow.
         let step = |odds: &mut f64, tasks: usize| {
@@ -69,6 +114,14 @@ impl Prediction {
             threads,
             ahead: ahead.map(|weight| weight / total).collect(),
         }
+    }
+
+    /// Roughly the mean service times in which an empty queue reaches its mean length: by the
+    /// excess of arrivals or by a random walk, whichever is sooner.
+    fn settling_time(&self) -> f64 {
+        let threads = self.threads as f64;
+        let queued = self.wait * self.erlangs * (1.0 - self.loss_ratio);
+        queued / (self.erlangs - threads).max((self.erlangs + threads) / queued)
     }
 
     /// The share of the offered tasks that are done within `time` mean service times.
@@ -114,5 +167,11 @@ mod tests {
             within(1.0) * 19.0 / 21.0
         ));
         assert!(close(Prediction::new(1, 50_000, 2.0).loss_ratio, 0.5));
+    }
+
+    #[test]
+    fn an_overloaded_queue_settles_when_the_excess_has_filled_it() {
+        assert!((Prediction::new(1, 1000, 3.0).settling_time() - 500.0).abs() < 1.0);
+        assert_eq!(Prediction::new(4, 0, 9.0).settling_time(), 0.0);
     }
 }

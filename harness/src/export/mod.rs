@@ -8,8 +8,8 @@ use anyhow::ensure;
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use crate::stats::{Group, Measure, Report, Row, Verdict};
-use crate::{number, output, text};
+use crate::output::{self, Ranking};
+use crate::stats::{Group, Report, Row, Verdict};
 use junit::{Case, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -47,25 +47,14 @@ pub(crate) fn export(report: &Report<'_>, format: Format) -> anyhow::Result<Stri
 }
 
 fn summary(report: &Report<'_>) -> String {
-    let header = ["configuration", "lost", "p50", "p99", "tasks/s", "CPU/task"];
-    let figures = [
-        (Measure::LossRatio, number::percent as fn(f64) -> String),
-        (Measure::LatencyP50, text::duration),
-        (Measure::LatencyP99, text::duration),
-        (Measure::Throughput, number::plain),
-        (Measure::CpuPerTask, text::duration),
-    ];
-    let cells = |row: &Row<'_>| {
-        let figures =
-            figures.map(|(measure, show)| measure.of(&row.total).map_or("-".into(), show));
-        [row.pool.label()].into_iter().chain(figures).collect()
-    };
     let tables = report.groups.iter().map(|group| {
-        let table = markdown::table(&header, group.rows.iter().map(cells));
-        format!("### {}\n\n{table}", markdown::escape(&report.title(group)))
+        let ranking = Ranking::new(report, group);
+        let table = markdown::table(&ranking.header, ranking.rows());
+        format!("### {}\n\n{table}", markdown::escape(&ranking.heading))
     });
-    let sentences = report.conclusions().into_iter().chain(report.caveats());
-    let sentences = sentences.map(|sentence| markdown::escape(&sentence));
+    let conclusions = report.conclusions().into_iter().map(|c| c.to_string());
+    let sentences = [Ranking::KEY.into()].into_iter().chain(conclusions);
+    let sentences = (sentences.chain(report.caveats())).map(|text| markdown::escape(&text));
     tables.chain(sentences).join("\n\n")
 }
 

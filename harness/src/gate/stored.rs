@@ -17,7 +17,7 @@ use crate::trial::Measurement;
 const SPEED_TOLERANCE: f64 = 1.1;
 
 const UNPAIRED: &str = "The runs were not interleaved, so a change in the machine between them \
-                        looks like a change in the code. `poolbench gate` rules that out.";
+                        looks like a change in the code. poolbench gate rules that out.";
 
 /// A folder that holds every trial that its plan asks for.
 struct Complete {
@@ -97,7 +97,7 @@ pub(crate) fn compare(dirs: [&Path; 2], flags: &Rules, debug: bool) -> anyhow::R
         notes.push(format!("The runs differ too much to judge: {difference}."));
     }
     if runs.iter().any(|run| run.design.method.trials == 1) {
-        notes.push("One trial cannot tell a change from noise; raise `trials`.".into());
+        notes.push("One trial cannot tell a change from noise; raise --trials.".into());
     }
     notes.push(UNPAIRED.into());
     Ok(Comparison { findings, notes })

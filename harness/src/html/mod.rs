@@ -17,7 +17,7 @@ mod workload;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::workload::Workload;
-use crate::{number, stats::Report, store::Purpose, text::printable};
+use crate::{number, output::Conclusion, stats::Report, store::Purpose, text::printable};
 
 /// Loads that get charts and a table. More would make a page that browsers struggle with.
 const MAX_LOADS: usize = 50;
@@ -77,7 +77,7 @@ fn scope(report: &Report<'_>) -> String {
 }
 
 fn conclusion(report: &Report<'_>) -> Markup {
-    let sentences = report.conclusions();
+    let conclusions = report.conclusions();
     let caveats = report.caveats();
     let code = [
         ("pool.toml", report.pool_toml()),
@@ -86,9 +86,8 @@ fn conclusion(report: &Report<'_>) -> Markup {
     html! {
         section #conclusion {
             h2 { "Conclusion" }
-            @if sentences.is_empty() { p { "No trial finished, so there is nothing to conclude." } }
-            @for (index, sentence) in sentences.iter().enumerate() {
-                @let (lead, rest) = sentence.split_at(lead_length(report, index, sentence));
+            @if conclusions.is_empty() { p { "No trial finished, so there is nothing to conclude." } }
+            @for Conclusion { lead, rest } in &conclusions {
                 p { @if !lead.is_empty() { strong { (printable(lead)) } } (printable(rest)) }
             }
             div.grid {
@@ -99,31 +98,10 @@ fn conclusion(report: &Report<'_>) -> Markup {
                 }
             }
             @if !caveats.is_empty() {
-                ul.caveats { @for caveat in caveats { li { (with_code(&printable(&caveat))) } } }
+                ul.caveats { @for caveat in caveats { li { (printable(&caveat)) } } }
             }
         }
     }
-}
-
-/// Sets what stands between backticks as code.
-fn with_code(text: &str) -> Markup {
-    let is_paired = text.matches('`').count().is_multiple_of(2);
-    html! {
-        @for (index, part) in text.split(|c| c == '`' && is_paired).enumerate() {
-            @if index % 2 == 1 { code { (part) } } @else { (part) }
-        }
-    }
-}
-
-/// How much of a sentence stands out: a tuning's verdict, or the load that a finding is about.
-fn lead_length(report: &Report<'_>, index: usize, sentence: &str) -> usize {
-    if report.tuning.is_some() {
-        return if index == 0 { sentence.len() } else { 0 };
-    }
-    let title = report.groups.get(index).map(|group| report.title(group));
-    title
-        .filter(|title| sentence.starts_with(title))
-        .map_or(0, |title| title.len())
 }
 
 fn contents(workloads: &[Workload<'_>]) -> Markup {

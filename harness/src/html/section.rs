@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::workload::Workload;
 use super::{figures, heat, table};
 use crate::stats::Group;
-use crate::text::{duration, printable};
+use crate::text::printable;
 
 pub(super) fn workload(workload: &Workload<'_>) -> Markup {
     html! {
@@ -21,17 +21,10 @@ pub(super) fn workload(workload: &Workload<'_>) -> Markup {
         }
         @for group in workload.planned() {
             details open[std::ptr::eq(group, workload.focus())] {
-                summary { h3 { (printable(&group.load.label())) } " " span.aside { (ranking(group)) } }
+                summary { h3 { (printable(&group.load.label())) } " " span.aside { (group.ranked_by()) } }
                 (load(workload, group))
             }
         }
-    }
-}
-
-fn ranking(group: &Group<'_>) -> String {
-    match group.target_us {
-        Some(us) => format!("ranked by tasks on time, within {}", duration(us)),
-        None => "ranked by throughput".into(),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Results for people and scripts.
 
 mod advice;
+mod caveats;
+mod code;
 mod conclusion;
 mod sheet;
 mod table;
@@ -8,8 +10,9 @@ mod table;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub(crate) use conclusion::Conclusion;
 pub(crate) use sheet::{Record, TrialSheet, encode, summary as summary_sheet};
-pub(crate) use table::{columns, summary};
+pub(crate) use table::{Ranking, columns, summary};
 
 use crate::stats::Report;
 use crate::store::replace;

@@ -64,6 +64,11 @@ fn a_sweep_is_a_job_summary_and_a_test_report_against_its_objective() {
     let sandbox = two_sweeps();
     let summary = sandbox.run("export a --format markdown").exits(0);
     summary.prints("### api at 2000/s").prints("| 1.16 ms |");
+    edit(&sandbox, "b/trials.jsonl", |trial| {
+        trial["measurement"]["saturated"] = true.into();
+    });
+    let marked = sandbox.run("export b --format markdown").exits(0);
+    marked.prints("| saturated |");
     let junit = || sandbox.run("export a --format junit");
     junit().exits(0).prints("tests=\"6\" failures=\"0\"");
     edit(&sandbox, "a/run.json", |run| {

@@ -124,3 +124,12 @@ fn a_run_that_was_cut_short_still_gives_a_page() {
     results.trials.clear();
     assert!(page(&results).contains("No trial finished"));
 }
+
+#[test]
+fn each_load_stands_out_in_the_conclusion_also_with_an_objective() {
+    let mut results = results(&[2], &[500, 1500]);
+    results.run.design.objective.overall.max_loss = Some(0.5);
+    let page = page(&results);
+    let conclusion = between(&page, "<main>", "</section>");
+    assert_eq!(conclusion.matches("<strong>api at").count(), 2);
+}

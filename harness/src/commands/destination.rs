@@ -24,7 +24,7 @@ pub(super) struct Destination {
 }
 
 impl Destination {
-    fn resumed(&self) -> anyhow::Result<Option<&Path>> {
+    pub(super) fn resumed(&self) -> anyhow::Result<Option<&Path>> {
         let Some(dir) = &self.resume else {
             return Ok(None);
         };

@@ -36,8 +36,9 @@ pub(super) fn run(args: &TuneArgs, harness: &Harness) -> anyhow::Result<Exit> {
     let described = |workload: &Workload| {
         workload.trace.is_some() || workload.arrivals.is_some() || !workload.rate.is_empty()
     };
+    let has_plan = args.plan.file.is_some() || args.destination.resumed()?.is_some();
     ensure!(
-        args.plan.file.is_some() || plan.workloads.iter().all(described),
+        has_plan || plan.workloads.iter().all(described),
         "tune needs a workload: a plan, --trace FILE, or --rate with --mean"
     );
     ensure!(

@@ -53,6 +53,8 @@ pub(crate) fn run(
             );
         }
     }
+    let earlier = bench.folder.results().tuning.as_ref();
+    let seconds = earlier.map_or(0.0, |tuning| tuning.seconds) + started.elapsed().as_secs_f64();
     bench.folder.conclude(Tuning {
         choice: search.choice,
         ties: search.ties(),
@@ -60,7 +62,7 @@ pub(crate) fn run(
         planned_loads,
         headroom,
         complete,
-        seconds: started.elapsed().as_secs_f64(),
+        seconds,
     })
 }
 

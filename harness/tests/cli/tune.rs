@@ -2,6 +2,7 @@
 
 use poolsmith::{Capacity, Config};
 
+use crate::stored::{copy, edit};
 use crate::support::{QUICK, Sandbox, example};
 
 /// Six long tasks arrive at once, so a pool loses none only if its threads and slots make six.
@@ -36,9 +37,13 @@ fn the_cheapest_pool_that_loses_nothing_is_chosen() {
     sandbox.run("report out").exits(0).prints(&tuned.stdout);
 
     let trials = sandbox.read("out/trials.jsonl");
+    edit(&sandbox, "out/tuning.json", |tuning| {
+        tuning["seconds"] = 360_000.into();
+    });
     sandbox
         .run("tune --resume out")
         .exits(0)
+        .prints("took 100 h")
         .prints(".threads(1)");
     assert_eq!(
         sandbox.read("out/trials.jsonl"),
@@ -136,6 +141,17 @@ fn a_search_keeps_to_its_budget() {
         sandbox.rows("out/trials.csv").len() <= 25,
         "each takes 40 ms"
     );
+    let resumed = sandbox.run("tune --resume out");
+    resumed.exits(1).prints("time budget ran out");
+}
+
+#[test]
+fn an_interrupted_search_names_no_cheapest_pool() {
+    let sandbox = Sandbox::new();
+    copy(&sandbox, "tune", "out");
+    std::fs::remove_file(sandbox.path("out/tuning.json")).unwrap();
+    let ended = sandbox.run("report out").exits(0);
+    assert!(!ended.prints("did not finish").stdout.contains("cheapest"));
 }
 
 /// The walk-through of docs/tuning.md, with an objective that any machine meets.

@@ -14,7 +14,7 @@ use statrs::statistics::{Data, Median};
 use tempfile::TempDir;
 
 use super::Exit;
-use crate::gate::Outcome;
+use crate::gate::Verdict;
 use crate::output::{self, tell};
 use crate::{number, os, schedule};
 
@@ -70,19 +70,19 @@ impl Phase {
 pub(super) fn run(args: &CalibrateArgs) -> anyhow::Result<Exit> {
     let (mut rows, mut exit) = (Vec::new(), Exit::Fine);
     for &phase in &args.phase {
-        let (outcomes, seconds): (Vec<_>, Vec<_>) = args.run_phase(phase)?.into_iter().unzip();
-        let count = |outcome| outcomes.iter().filter(|o| **o == outcome).count();
-        let is_met = phase.is_met(count(Outcome::Regression), outcomes.len());
+        let (verdicts, seconds): (Vec<_>, Vec<_>) = args.run_phase(phase)?.into_iter().unzip();
+        let count = |verdict| verdicts.iter().filter(|o| **o == verdict).count();
+        let is_met = phase.is_met(count(Verdict::Regression), verdicts.len());
         if !is_met {
             exit = Exit::Missed;
         }
         let time = |seconds| number::time(Duration::from_secs_f64(seconds));
         rows.push(vec![
             phase.title().into(),
-            outcomes.len().to_string(),
-            count(Outcome::Pass).to_string(),
-            count(Outcome::Inconclusive).to_string(),
-            count(Outcome::Regression).to_string(),
+            verdicts.len().to_string(),
+            count(Verdict::Pass).to_string(),
+            count(Verdict::Inconclusive).to_string(),
+            count(Verdict::Regression).to_string(),
             time(Data::new(seconds.clone()).median()),
             time(seconds.into_iter().fold(0.0, f64::max)),
             if is_met { "met" } else { "missed" }.into(),
@@ -103,19 +103,19 @@ pub(super) fn run(args: &CalibrateArgs) -> anyhow::Result<Exit> {
 }
 
 impl CalibrateArgs {
-    /// Returns each gate's outcome and seconds.
-    fn run_phase(&self, phase: Phase) -> anyhow::Result<Vec<(Outcome, f64)>> {
+    /// Returns each gate's verdict and seconds.
+    fn run_phase(&self, phase: Phase) -> anyhow::Result<Vec<(Verdict, f64)>> {
         let runs = (self.runs).unwrap_or(if phase == Phase::Planted { 10 } else { 100 });
         let mut noise = Command::new(env::current_exe()?);
         noise.arg("noise").stdin(Stdio::piped());
         let noise = (phase == Phase::Noisy).then(|| noise.spawn()).transpose()?;
         let gates = (1..=runs).map(|run| {
             let started = Instant::now();
-            let outcome = self.gate(phase, run)?;
+            let verdict = self.gate(phase, run)?;
             let (title, time) = (phase.title(), started.elapsed());
             let shown = number::time(time);
-            tell(&format!("{title}, {run} of {runs}: {outcome} in {shown}"));
-            Ok((outcome, time.as_secs_f64()))
+            tell(&format!("{title}, {run} of {runs}: {verdict} in {shown}"));
+            Ok((verdict, time.as_secs_f64()))
         });
         let gates = gates.try_collect();
         // Waiting closes its input, which ends it.
@@ -124,7 +124,7 @@ impl CalibrateArgs {
     }
 
     /// Runs the very command that a CI job would, and goes by its exit code.
-    fn gate(&self, phase: Phase, seed: u32) -> anyhow::Result<Outcome> {
+    fn gate(&self, phase: Phase, seed: u32) -> anyhow::Result<Verdict> {
         let (own, out) = (env::current_exe()?, TempDir::with_prefix("poolbench-")?);
         let mut gate = Command::new(&own);
         gate.args(["gate", "--strict", &format!("--seed={seed}")])
@@ -138,9 +138,9 @@ impl CalibrateArgs {
             .args(&self.gate);
         let ended = gate.output()?;
         Ok(match ended.status.code() {
-            Some(0) => Outcome::Pass,
-            Some(1) => Outcome::Regression,
-            Some(3) => Outcome::Inconclusive,
+            Some(0) => Verdict::Pass,
+            Some(1) => Verdict::Regression,
+            Some(3) => Verdict::Inconclusive,
             _ => bail!(
                 "a gate failed:\n{}",
                 String::from_utf8_lossy(&ended.stderr).trim_end()

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 
-use crate::output::tell;
-use crate::plan::{Experiment, Plan, PlanArgs, Source};
+use crate::plan::{Plan, PlanArgs, Source};
 use crate::store::{Folder, Results, Run};
-use crate::text::printable;
 
 #[derive(Args, Debug)]
 pub(super) struct Destination {
@@ -64,15 +62,8 @@ impl Destination {
             .iter()
             .find(|host| !host.is_like(&run.hosts[0]));
         if let Some(host) = unlike {
-            anyhow::bail!("{dir} was measured on another machine or build: {host}");
+            bail!("{dir} was measured on another machine or build: {host}");
         }
         Ok(folder)
     }
-}
-
-pub(super) fn tell_notes(experiment: &Experiment) {
-    experiment
-        .notes
-        .iter()
-        .for_each(|note| tell(&printable(note)));
 }

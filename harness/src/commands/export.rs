@@ -23,6 +23,7 @@ Examples:
 pub(super) struct ExportArgs {
     /// A results folder. That of a gate gives its verdict, or the candidate's figures
     dir: PathBuf,
+    /// What to print
     #[arg(long, short)]
     format: Format,
 }

@@ -7,14 +7,12 @@ use anyhow::{Context, ensure};
 use clap::{ArgGroup, Args};
 use poolsmith::Config;
 
-use super::Exit;
-use super::compare::Delivery;
-use super::destination::tell_notes;
-use super::sweep::{SHOWN_SKIPS, tell_skipped};
+use super::delivery::Delivery;
+use super::{Exit, notices};
 use crate::Harness;
 use crate::gate::revision::{Target, Workshop};
 use crate::gate::sides::{Side, Sides};
-use crate::gate::{Comparison, paired, with_stand_ins};
+use crate::gate::{BASE, CANDIDATE, Comparison, paired, with_stand_ins};
 use crate::output::tell;
 use crate::plan::{Experiment, Plan, PlanArgs, Rules, Share, Source};
 use crate::store::create_dir;
@@ -99,9 +97,9 @@ impl GateArgs {
             Experiment::new(plan, harness)
         };
         let own = resolve(plan.clone()).map_err(|fault| source.explain(fault))?;
-        tell_notes(&own);
+        notices::tell_notes(&own);
         let (Some(base), Some(candidate)) = (&self.base_pool, &self.candidate_pool) else {
-            tell_skipped(&own, SHOWN_SKIPS);
+            notices::tell_skipped(&own, false);
             return Ok([own.clone(), own]);
         };
         let with_pool = |path: &Path| {
@@ -115,8 +113,11 @@ impl GateArgs {
         };
         let mut both = [with_pool(base)?, with_pool(candidate)?];
         // A closed loop is sized for its pool, and both sides must get the same one.
-        let [a, b] = both.each_ref().map(|side| side.design.pools[0].max_threads);
-        let (larger, smaller) = if a > b { (0, 1) } else { (1, 0) };
+        let threads = |side: usize| both[side].design.pools[0].max_threads;
+        let (larger, smaller) = match threads(BASE) > threads(CANDIDATE) {
+            true => (BASE, CANDIDATE),
+            false => (CANDIDATE, BASE),
+        };
         both[smaller].design.loads = both[larger].design.loads.clone();
         Ok(both)
     }
@@ -130,23 +131,32 @@ impl GateArgs {
             let (name, program, commit) = match (given, workshop) {
                 (Some(path), _) => (path.display().to_string(), find_binary(path)?, None),
                 (None, None) => ("this binary".into(), env::current_exe()?, None),
-                (None, Some(workshop)) if index == 0 => {
+                (None, Some(workshop)) if index == BASE => {
                     let commit = format!("{:.12}", workshop.commit);
-                    (format!("commit {commit}"), workshop.binary(0), Some(commit))
+                    (
+                        format!("commit {commit}"),
+                        workshop.binary(BASE),
+                        Some(commit),
+                    )
                 }
-                (None, Some(workshop)) => ("the working tree".into(), workshop.binary(1), None),
+                (None, Some(workshop)) => {
+                    ("the working tree".into(), workshop.binary(CANDIDATE), None)
+                }
             };
             anyhow::Ok(Side {
                 name,
                 launcher: Launcher::new(program)?,
                 commit,
                 experiment,
-                slowdown: self.plant.filter(|_| index == 1).map_or(0.0, Share::get),
+                slowdown: self
+                    .plant
+                    .filter(|_| index == CANDIDATE)
+                    .map_or(0.0, Share::get),
             })
         };
         Ok([
-            side(0, &self.base, base)?,
-            side(1, &self.candidate, candidate)?,
+            side(BASE, &self.base, base)?,
+            side(CANDIDATE, &self.candidate, candidate)?,
         ])
     }
 
@@ -159,7 +169,7 @@ impl GateArgs {
         if let Some(workshop) = workshop {
             workshop.build(&self.target, self.candidate.is_none())?;
         }
-        let rules = &sides[1].experiment.plan.gate;
+        let rules = &sides[CANDIDATE].experiment.plan.gate;
         let mut sides = Sides::open(sides, dir, self.delivery.allow_debug)?;
         let comparison = paired::compare(sides.designs(), rules, &mut sides);
         let written = sides.write_reports();

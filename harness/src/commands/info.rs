@@ -24,6 +24,7 @@ pub(super) struct InitArgs {
 #[derive(Args, Debug)]
 #[command(after_help = "Example:\n  source <(poolbench completions bash)")]
 pub(super) struct CompletionsArgs {
+    /// The shell that is to read the script
     shell: clap_complete::Shell,
 }
 

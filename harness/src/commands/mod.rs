@@ -2,10 +2,12 @@
 
 mod calibrate;
 mod compare;
+mod delivery;
 mod destination;
 mod export;
 mod gate;
 mod info;
+mod notices;
 mod report;
 mod sweep;
 mod tune;
@@ -24,8 +26,8 @@ Examples:
   poolbench tune --trace trace.csv --latency-p99 50ms   the cheapest pool for a recording
   poolbench gate --base-ref origin/main                 is the working tree slower?
 
-Exit codes: 0 fine; 1 a regression, or the objective is not met; 2 bad input or a failed run;
-3 inconclusive, with --strict.";
+Exit codes: 0 fine; 1 a regression, tune finds no pool, or verify or calibrate misses its target;
+2 bad input or a failed run; 3 inconclusive, with --strict.";
 
 /// Measures which thread pool configuration suits a workload
 #[derive(Debug, Parser)]
@@ -65,9 +67,9 @@ enum Command {
 
 /// How a command ended, if not in an error, which is exit code 2.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Exit {
+enum Exit {
     Fine = 0,
-    /// A regression, a missed objective, or a disagreement with theory.
+    /// A regression, a missed objective or target, or a disagreement with theory.
     Missed = 1,
     /// A strict comparison could not decide.
     Inconclusive = 3,

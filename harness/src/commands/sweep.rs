@@ -3,21 +3,16 @@
 use std::time::Duration;
 
 use clap::Args;
-use itertools::Itertools;
 
-use super::Exit;
-use super::destination::{Destination, tell_notes};
+use super::destination::Destination;
+use super::{Exit, notices};
 use crate::bench::{self, Bench};
-use crate::output::{self, tell};
 use crate::plan::{Cell, Design, Experiment, PlanArgs};
 use crate::store::{Purpose, Run, Shard};
-use crate::text::printable;
-use crate::{Harness, number};
+use crate::{Harness, number, output};
 
 const DEFAULT_PLAN: &str = include_str!("../../plans/default.toml");
 const TRACE_PLAN: &str = include_str!("../../plans/trace.toml");
-/// Skipped combinations that are named before a run; a dry run names all.
-pub(super) const SHOWN_SKIPS: usize = 10;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,15 +42,8 @@ pub(super) fn run(args: &SweepArgs, harness: &Harness) -> anyhow::Result<Exit> {
     };
     let (plan, source) = args.destination.plan(&args.plan, fallback)?;
     let experiment = Experiment::new(plan, harness).map_err(|fault| source.explain(fault))?;
-    tell_notes(&experiment);
-    tell_skipped(
-        &experiment,
-        if args.destination.dry_run {
-            usize::MAX
-        } else {
-            SHOWN_SKIPS
-        },
-    );
+    notices::tell_notes(&experiment);
+    notices::tell_skipped(&experiment, args.destination.dry_run);
     let run = Run::new(Purpose::Sweep, &experiment, args.shard);
     if args.destination.dry_run {
         output::print(&dry_run(&experiment.design, &run.cells()))?;
@@ -71,18 +59,6 @@ pub(super) fn run(args: &SweepArgs, harness: &Harness) -> anyhow::Result<Exit> {
     Ok(Exit::Fine)
 }
 
-pub(super) fn tell_skipped(experiment: &Experiment, shown: usize) {
-    for skipped in experiment.skipped.iter().take(shown) {
-        tell(&printable(&format!(
-            "Skipping {}: {}.",
-            skipped.pool, skipped.reason
-        )));
-    }
-    if let Some(more @ 1..) = experiment.skipped.len().checked_sub(shown) {
-        tell(&format!("Skipping {more} more; --dry-run lists them."));
-    }
-}
-
 fn dry_run(design: &Design, cells: &[Cell]) -> String {
     let time = |cell: &Cell| bench::expected_time(design, *cell) * design.method.trials;
     let rows = cells.iter().map(|cell| {
@@ -91,11 +67,7 @@ fn dry_run(design: &Design, cells: &[Cell]) -> String {
     });
     format!(
         "{}\n\n{} of {} each need about {}, and more if backlogs have to drain.",
-        output::columns(
-            &["load", "configuration", "time"],
-            &[0, 1],
-            rows.collect_vec()
-        ),
+        output::columns(&["load", "configuration", "time"], &[0, 1], rows),
         number::count(cells.len(), "cell"),
         number::count(design.method.trials as usize, "trial"),
         number::time(cells.iter().map(time).sum::<Duration>()),

@@ -6,8 +6,8 @@ use anyhow::ensure;
 use clap::Args;
 use itertools::Itertools;
 
-use super::Exit;
-use super::destination::{Destination, tell_notes};
+use super::destination::Destination;
+use super::{Exit, notices};
 use crate::bench::{self, Bench};
 use crate::output::{self, tell};
 use crate::plan::{Cell, Experiment, Fault, PlanArgs, Workload};
@@ -52,7 +52,7 @@ pub(super) fn run(args: &TuneArgs, harness: &Harness) -> anyhow::Result<Exit> {
     let least = time_to_confirm(&experiment);
     let ladders = tune::prepare(&mut experiment, harness).map_err(explain)?;
     let design = &experiment.design;
-    tell_notes(&experiment);
+    notices::tell_notes(&experiment);
     let outline = format!(
         "{}; finding and confirming one takes {} or more, and the budget is {}.",
         number::count(design.pools.len(), "candidate"),

@@ -28,7 +28,7 @@ fn legal(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-pub(crate) fn report(suite: &str, cases: &[Case]) -> String {
+pub(crate) fn report(cases: &[Case]) -> String {
     let count = |status| cases.iter().filter(|case| case.status == status).count();
     let totals = [
         ("tests", cases.len()),
@@ -43,7 +43,7 @@ pub(crate) fn report(suite: &str, cases: &[Case]) -> String {
         xml.create_element("testsuites")
             .write_inner_content(|xml| {
                 xml.create_element("testsuite")
-                    .with_attribute(("name", suite))
+                    .with_attribute(("name", "poolbench"))
                     .with_attributes(totals.iter().map(|(name, count)| (*name, count.as_str())))
                     .write_inner_content(|xml| cases.iter().try_for_each(|case| case.write(xml)))
                     .map(drop)

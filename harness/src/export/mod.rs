@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use itertools::Itertools;
 
 use crate::output::{self, Ranking};
-use crate::stats::{Group, Report, Row, Verdict};
+use crate::stats::{Assessment, Group, Report, Row};
 use junit::{Case, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -65,10 +65,10 @@ fn against_objective(report: &Report<'_>) -> anyhow::Result<String> {
         "the plan has no objective, so no row can pass or fail; `gate` and `compare` write JUnit too"
     );
     let case = |(group, row): (&Group<'_>, &Row<'_>)| {
-        let verdict = Verdict::new(objective, group.load, &row.total);
-        let (status, found) = match verdict.missed.is_empty() {
-            true => (Status::Passed, verdict.met),
-            false => (Status::Failed, verdict.missed),
+        let assessment = Assessment::new(objective, group.load, &row.total);
+        let (status, found) = match assessment.is_met() {
+            true => (Status::Passed, assessment.met),
+            false => (Status::Failed, assessment.missed),
         };
         Case {
             group: report.title(group),
@@ -77,8 +77,5 @@ fn against_objective(report: &Report<'_>) -> anyhow::Result<String> {
             message: found.join(", "),
         }
     };
-    Ok(junit::report(
-        "poolbench",
-        &report.rows().map(case).collect_vec(),
-    ))
+    Ok(junit::report(&report.rows().map(case).collect_vec()))
 }

@@ -45,16 +45,15 @@ pub(super) fn github(report: &Report<'_>, bigger_is_better: bool) -> Value {
     let measures = measures.filter(|m| (m.0 == Measure::Throughput) == bigger_is_better);
     let entries = report.rows().flat_map(|(group, row)| {
         measures.clone().filter_map(move |&(measure, unit, ..)| {
-            let Estimate { value, interval } = row.estimate(measure)?;
+            let estimate = row.estimate(measure)?;
             let mut entry = json!({
                 "name": format!("{} / {}", name(group, row), measure.column()),
                 "unit": unit,
-                "value": value,
+                "value": estimate.value,
                 "extra": number::count(row.trials.len(), "trial"),
             });
-            if let Some((low, high)) = interval {
-                let reach = number::plain((high - value).max(value - low));
-                entry["range"] = format!("± {reach}").into();
+            if let Some(reach) = estimate.reach() {
+                entry["range"] = format!("± {}", number::plain(reach)).into();
             }
             Some(entry)
         })

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
 use super::shift::{Shift, chance_of_majority};
-use super::{Change, Evidence, Finding, INTERVAL_TAIL, Outcome, Trials};
+use super::{BASE, CANDIDATE, Change, Evidence, Finding, INTERVAL_TAIL, Trials, Verdict};
 use crate::plan::{Load, Metric, Objective, Rules};
-use crate::stats::Verdict;
+use crate::stats::Assessment;
 use crate::trial::Measurement;
 
 /// Stands in for infinite badness, which cannot be averaged. No measured figure comes near it.
@@ -49,16 +49,16 @@ impl Subject<'_> {
 
     /// `risk` is the chance of a false regression that this answer may take.
     pub(super) fn judge(&self, check: Check, trials: Trials<'_>, risk: f64) -> Finding {
-        let (class, (outcome, evidence)) = match check {
+        let (class, (verdict, evidence)) = match check {
             Check::Change(metric, class) => (class, self.change(metric, class, trials, risk)),
-            Check::Limits => (None, self.limits(trials[1], risk)),
+            Check::Limits => (None, self.limits(trials[CANDIDATE], risk)),
         };
         Finding {
             load: self.load.label(),
             pool: self.pool.clone(),
             class: class.map(|class| self.load.classes[class].name.clone()),
-            outcome,
-            trials: trials[1].len(),
+            verdict,
+            trials: trials[CANDIDATE].len(),
             evidence,
         }
     }
@@ -69,25 +69,25 @@ impl Subject<'_> {
         class: Option<usize>,
         trials: Trials<'_>,
         risk: f64,
-    ) -> (Outcome, Evidence) {
+    ) -> (Verdict, Evidence) {
         let values = trials.map(|side| side.iter().map(|t| metric.of(t, class)).collect_vec());
         let medians = values.each_ref().map(|side| {
             let median = Data::new(side.iter().flatten().copied().collect_vec()).median();
             median.is_finite().then_some(median)
         });
-        let allowance = metric.allowance(self.rules, medians[0].unwrap_or(0.0));
+        let allowance = metric.allowance(self.rules, medians[BASE].unwrap_or(0.0));
         let shift = self.shift(values.map(|side| {
             let badness = side.into_iter().map(|value| Some(metric.badness(value?)));
             badness.collect()
         }));
         let bounds = |risk| shift.as_ref()?.bounds(risk);
         let interval = bounds(INTERVAL_TAIL);
-        let outcome = if interval.is_some_and(|(_, high)| high <= allowance) {
-            Outcome::Pass
+        let verdict = if interval.is_some_and(|(_, high)| high <= allowance) {
+            Verdict::Pass
         } else if bounds(risk).is_some_and(|(low, _)| low > allowance) {
-            Outcome::Regression
+            Verdict::Regression
         } else {
-            Outcome::Inconclusive
+            Verdict::Inconclusive
         };
         let change = Change {
             metric,
@@ -100,7 +100,7 @@ impl Subject<'_> {
             }),
             limit: metric.change(allowance),
         };
-        (outcome, Evidence::Change(change))
+        (verdict, Evidence::Change(change))
     }
 
     /// There is none if neither side has a figure, or if both always stalled.
@@ -109,7 +109,7 @@ impl Subject<'_> {
         let mut all = badness.iter().flatten().flatten();
         all.find(|badness| badness.is_finite())?;
         if self.paired {
-            let pairs = badness[0].iter().zip(&badness[1]);
+            let pairs = badness[BASE].iter().zip(&badness[CANDIDATE]);
             let harms = pairs.filter_map(|(base, candidate)| Some((*candidate)? - (*base)?));
             let harms = harms.filter(|harm| !harm.is_nan()).map(bounded);
             return Shift::paired(&harms.collect_vec());
@@ -120,26 +120,26 @@ impl Subject<'_> {
     }
 
     /// One stall of the machine can make all trials together miss a limit, so most must miss it.
-    fn limits(&self, trials: &[Measurement], risk: f64) -> (Outcome, Evidence) {
-        let verdict = |trial: &Measurement| Verdict::new(self.objective, self.load, trial);
-        let whole = verdict(&Measurement::merge(&trials.iter().collect_vec()));
-        if whole.missed.is_empty() {
-            return (Outcome::Pass, Evidence::Limits(whole.met.join(", ")));
+    fn limits(&self, trials: &[Measurement], risk: f64) -> (Verdict, Evidence) {
+        let assess = |trial: &Measurement| Assessment::new(self.objective, self.load, trial);
+        let whole = assess(&Measurement::merge(&trials.iter().collect_vec()));
+        if whole.is_met() {
+            return (Verdict::Pass, Evidence::Limits(whole.met.join(", ")));
         }
-        let misses = trials.iter().filter(|t| !verdict(t).missed.is_empty());
+        let misses = trials.iter().filter(|t| !assess(t).is_met());
         let (misses, all) = (misses.count(), trials.len());
         // A sweep's few trials are too few for the sign test, so there all of them must miss.
         let sure = match self.paired {
             true => chance_of_majority(misses, all) <= risk,
             false => misses == all && all > 1,
         };
-        let outcome = match sure {
-            true => Outcome::Regression,
-            false => Outcome::Inconclusive,
+        let verdict = match sure {
+            true => Verdict::Regression,
+            false => Verdict::Inconclusive,
         };
         let found = whole.missed.join(", ");
         let found = format!("{found}; missed in {misses} of {all} trials");
-        (outcome, Evidence::Limits(found))
+        (verdict, Evidence::Limits(found))
     }
 }
 

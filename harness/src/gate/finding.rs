@@ -7,7 +7,7 @@ use crate::plan::Metric;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Outcome {
+pub(crate) enum Verdict {
     /// Shown to be within the margin.
     Pass,
     /// Shown to be neither within it nor beyond it.
@@ -22,8 +22,8 @@ pub(super) struct Finding {
     pub load: String,
     pub pool: String,
     pub class: Option<String>,
-    pub outcome: Outcome,
-    /// Those of the candidate that the outcome rests on.
+    pub verdict: Verdict,
+    /// Those of the candidate that the verdict rests on.
     pub trials: usize,
     pub evidence: Evidence,
 }
@@ -56,30 +56,30 @@ pub(crate) struct Comparison {
 }
 
 impl Comparison {
-    pub(crate) fn outcome(&self) -> Outcome {
-        let outcomes = self.findings.iter().map(|finding| finding.outcome);
-        outcomes.max().unwrap_or(Outcome::Inconclusive)
+    pub(crate) fn verdict(&self) -> Verdict {
+        let verdicts = self.findings.iter().map(|finding| finding.verdict);
+        verdicts.max().unwrap_or(Verdict::Inconclusive)
     }
 
-    pub(super) fn count(&self, outcome: Outcome) -> usize {
-        let alike = |finding: &&Finding| finding.outcome == outcome;
+    fn count(&self, verdict: Verdict) -> usize {
+        let alike = |finding: &&Finding| finding.verdict == verdict;
         self.findings.iter().filter(alike).count()
     }
 
     pub(super) fn headline(&self) -> String {
-        let outcome = self.outcome();
-        let found = match outcome {
-            Outcome::Pass => "within the limit",
-            Outcome::Inconclusive => "not decided",
-            Outcome::Regression => "beyond the limit",
+        let verdict = self.verdict();
+        let found = match verdict {
+            Verdict::Pass => "within the limit",
+            Verdict::Inconclusive => "not decided",
+            Verdict::Regression => "beyond the limit",
         };
         let all = number::count(self.findings.len(), "check");
-        let count = self.count(outcome);
-        format!("Verdict: {outcome}, with {count} of {all} {found}.")
+        let count = self.count(verdict);
+        format!("Verdict: {verdict}, with {count} of {all} {found}.")
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Pass => "pass",

@@ -3,7 +3,6 @@
 use crate::plan::{Metric, Rules};
 use crate::stats::Measure;
 use crate::trial::Measurement;
-use crate::{number, text};
 
 /// The loss that may be added to a base that loses next to nothing.
 const LEAST_LOSS_MARGIN: f64 = 0.001;
@@ -75,11 +74,8 @@ impl Metric {
     }
 
     pub(super) fn show_value(self, value: f64) -> String {
-        match self {
-            Self::Throughput => format!("{}/s", number::plain(value)),
-            Self::Loss => number::percent(value),
-            Self::Latency | Self::Tail | Self::Cpu => text::duration(value),
-        }
+        let unit = if self == Self::Throughput { "/s" } else { "" };
+        self.measure().show(value) + unit
     }
 
     pub(super) fn show_change(self, change: f64) -> String {

@@ -18,7 +18,7 @@ use anyhow::ensure;
 
 use check::{Check, Subject};
 use finding::{Change, Evidence, Finding};
-pub(crate) use finding::{Comparison, Outcome};
+pub(crate) use finding::{Comparison, Verdict};
 pub(crate) use stand_ins::with_stand_ins;
 
 use crate::trial::{Build, Measurement};
@@ -28,6 +28,9 @@ const FALSE_ALARM: f64 = 0.01;
 /// The chance that the true change lies beyond one given end of its interval.
 const INTERVAL_TAIL: f64 = 0.025;
 
+/// The places of the two sides in every array of two.
+pub(crate) const BASE: usize = 0;
+pub(crate) const CANDIDATE: usize = 1;
 const SIDES: [&str; 2] = ["base", "candidate"];
 
 /// The trials of one cell: the base's, then the candidate's.

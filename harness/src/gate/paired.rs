@@ -7,7 +7,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rand::{RngExt, seq::SliceRandom};
 
-use super::{Check, Comparison, FALSE_ALARM, Finding, Outcome, Subject};
+use super::{BASE, CANDIDATE, Check, Comparison, FALSE_ALARM, Finding, Subject, Verdict};
 use crate::plan::{Cell, Design, Rules};
 use crate::schedule;
 use crate::store::{Phase, TrialId};
@@ -26,7 +26,7 @@ pub(crate) trait Pairs {
 }
 
 /// A cell that is being judged.
-struct Case<'a> {
+struct Contest<'a> {
     cell: Cell,
     subject: Subject<'a>,
     /// Those of the present phase.
@@ -35,10 +35,10 @@ struct Case<'a> {
 }
 
 fn is_open(finding: Option<&Finding>) -> bool {
-    finding.is_none_or(|finding| finding.outcome == Outcome::Inconclusive)
+    finding.is_none_or(|finding| finding.verdict == Verdict::Inconclusive)
 }
 
-impl Case<'_> {
+impl Contest<'_> {
     fn open_checks(&self) -> usize {
         let open = (self.checks.iter()).filter(|(_, finding)| is_open(finding.as_ref()));
         open.count()
@@ -60,7 +60,7 @@ pub(crate) fn compare(
     rules: &Rules,
     pairs: &mut impl Pairs,
 ) -> anyhow::Result<Comparison> {
-    let case = |cell: Cell| {
+    let contest = |cell: Cell| {
         let pools = [base, design].map(|side| side.pools[cell.pool].label());
         let subject = Subject {
             load: &design.loads[cell.load],
@@ -69,29 +69,35 @@ pub(crate) fn compare(
             objective: &design.objective,
             paired: true,
         };
-        anyhow::Ok(Case {
+        anyhow::Ok(Contest {
             cell,
             checks: subject.checks()?.into_iter().map(|c| (c, None)).collect(),
             trials: Default::default(),
             subject,
         })
     };
-    let mut cases: Vec<Case<'_>> = design.cells().map(case).try_collect()?;
+    let mut contests: Vec<Contest<'_>> = design.cells().map(contest).try_collect()?;
 
     // With no risk to take, the screening can acquit but not convict.
-    measure(&mut cases, design, Phase::Search, 0..SCREENING_PAIRS, pairs)?;
-    for case in &mut cases {
-        case.judge(0.0);
-        case.trials = Default::default();
+    measure(
+        &mut contests,
+        design,
+        Phase::Search,
+        0..SCREENING_PAIRS,
+        pairs,
+    )?;
+    for contest in &mut contests {
+        contest.judge(0.0);
+        contest.trials = Default::default();
     }
-    let suspects: usize = cases.iter().map(Case::open_checks).sum();
+    let suspects: usize = contests.iter().map(Contest::open_checks).sum();
     let risk = FALSE_ALARM / (suspects * LOOKS.len()) as f64;
     for (done, look) in [0].into_iter().chain(LOOKS).tuple_windows() {
-        measure(&mut cases, design, Phase::Confirm, done..look, pairs)?;
-        cases.iter_mut().for_each(|case| case.judge(risk));
+        measure(&mut contests, design, Phase::Confirm, done..look, pairs)?;
+        contests.iter_mut().for_each(|contest| contest.judge(risk));
     }
 
-    let checks = cases.into_iter().flat_map(|case| case.checks);
+    let checks = contests.into_iter().flat_map(|contest| contest.checks);
     let findings = checks.filter_map(|(_, finding)| finding).collect_vec();
     findings.iter().try_for_each(Finding::require_figures)?;
     Ok(Comparison {
@@ -102,27 +108,29 @@ pub(crate) fn compare(
 
 /// Gives each undecided cell a pair in each round, which spreads a cell's pairs over time.
 fn measure(
-    cases: &mut [Case<'_>],
+    contests: &mut [Contest<'_>],
     design: &Design,
     phase: Phase,
     rounds: Range<u32>,
     pairs: &mut impl Pairs,
 ) -> anyhow::Result<()> {
-    let open = cases.iter_mut().filter(|case| case.open_checks() > 0);
+    let open = contests
+        .iter_mut()
+        .filter(|contest| contest.open_checks() > 0);
     let mut open = open.collect_vec();
     if open.is_empty() {
         return Ok(());
     }
-    let cells = open.iter().map(|case| case.cell).collect_vec();
+    let cells = open.iter().map(|contest| contest.cell).collect_vec();
     pairs.announce(phase, &cells, rounds.end - rounds.start);
     for round in rounds {
         let mut random = schedule::random(phase.seed(&design.method, round), 2);
         open.shuffle(&mut random);
-        for case in &mut open {
-            let cell = case.cell;
+        for contest in &mut open {
+            let cell = contest.cell;
             let [base, candidate] = pairs.run(TrialId { cell, phase, round }, random.random())?;
-            case.trials[0].push(base);
-            case.trials[1].push(candidate);
+            contest.trials[BASE].push(base);
+            contest.trials[CANDIDATE].push(candidate);
         }
     }
     Ok(())

@@ -14,7 +14,7 @@ use clap::Args;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::SIDES;
+use super::{BASE, CANDIDATE, SIDES};
 use crate::output::tell;
 
 /// What cargo is to build.
@@ -106,12 +106,12 @@ impl Workshop {
 
         tell(&format!("Building the base from {:.12}.", self.commit));
         self.git(&self.top, &["read-tree", &self.commit])?;
-        self.build_index(target, &dir, 0)?;
+        self.build_index(target, &dir, BASE)?;
         if working_tree {
             tell("Building the candidate from the working tree.");
             self.git(&self.top, &["read-tree", "HEAD"])?;
             self.git(&self.top, &["add", "--all"])?;
-            self.build_index(target, &dir, 1)?;
+            self.build_index(target, &dir, CANDIDATE)?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use super::{Change, Comparison, Evidence, Finding, Outcome};
+use super::{BASE, CANDIDATE, Change, Comparison, Evidence, Finding, Verdict};
 use crate::export::junit::{self, Case, Status};
 use crate::export::markdown;
 use crate::output::{self, Record};
@@ -24,7 +24,6 @@ const HEADER: [&str; 8] = [
 ];
 /// The most checks that a job summary lists in one table. GitHub drops a summary above 1 MiB.
 const MARKDOWN_ROWS: usize = 500;
-const SUITE: &str = "poolbench";
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(crate) enum Format {
@@ -52,12 +51,12 @@ pub(crate) fn write_error(dir: &Path, error: &anyhow::Error) -> anyhow::Result<(
     let summary = format!("### Error: no verdict\n\n{}\n", markdown::escape(&message));
     replace(&dir.join(Format::Markdown.file()), summary.as_bytes())?;
     let case = Case {
-        group: SUITE.into(),
+        group: "poolbench".into(),
         name: "run".into(),
         status: Status::Error,
         message,
     };
-    let report = junit::report(SUITE, &[case]);
+    let report = junit::report(&[case]);
     replace(&dir.join(Format::Junit.file()), report.as_bytes())
 }
 
@@ -73,7 +72,7 @@ impl Comparison {
             Format::Markdown => self.markdown(),
             Format::Junit => {
                 let cases = self.findings.iter().map(|finding| finding.case(strict));
-                junit::report(SUITE, &cases.collect_vec())
+                junit::report(&cases.collect_vec())
             }
         })
     }
@@ -97,8 +96,8 @@ impl Comparison {
                 format!("{}\n{table}", printable(&findings[0].cell()))
             });
         let troubles = self.troubles().into_iter().map(|finding| {
-            let (outcome, cell) = (finding.outcome, finding.cell());
-            format!("{outcome}: {cell}: {}", finding.sentence())
+            let (verdict, cell) = (finding.verdict, finding.cell());
+            format!("{verdict}: {cell}: {}", finding.sentence())
         });
         let lines = (self.notes.iter().cloned().chain(troubles)).chain([self.headline()]);
         let lines = lines.map(|line| printable(&line).into_owned()).join("\n");
@@ -107,9 +106,9 @@ impl Comparison {
 
     /// Regressions first.
     fn troubles(&self) -> Vec<&Finding> {
-        let troubles = self.findings.iter().filter(|f| f.outcome != Outcome::Pass);
+        let troubles = self.findings.iter().filter(|f| f.verdict != Verdict::Pass);
         troubles
-            .sorted_by(|a, b| b.outcome.cmp(&a.outcome))
+            .sorted_by(|a, b| b.verdict.cmp(&a.verdict))
             .collect()
     }
 
@@ -127,7 +126,7 @@ impl Comparison {
             }
         };
         let mut parts = vec![format!("### {}", self.headline())];
-        if self.outcome() != Outcome::Pass {
+        if self.verdict() != Verdict::Pass {
             parts.push(table(self.troubles()));
         }
         parts.push(format!(
@@ -147,8 +146,8 @@ impl Change {
         let change = |change| self.metric.show_change(change);
         let range = |(low, high)| format!("{} to {}", change(low), change(high));
         [
-            value(self.medians[0]),
-            value(self.medians[1]),
+            value(self.medians[BASE]),
+            value(self.medians[CANDIDATE]),
             or_dash(self.estimate.map(change)),
             or_dash(self.interval.map(range)),
             change(self.limit),
@@ -173,9 +172,9 @@ impl Finding {
 
     fn cells(&self) -> Vec<String> {
         // "Pass" is kept for the whole, so that no glance or search finds it in a log that is none.
-        let verdict = match self.outcome {
-            Outcome::Pass => "within limit".into(),
-            outcome => outcome.to_string(),
+        let verdict = match self.verdict {
+            Verdict::Pass => "within limit".into(),
+            verdict => verdict.to_string(),
         };
         let (figures, verdict) = match &self.evidence {
             Evidence::Change(change) => (change.figures(), verdict),
@@ -200,12 +199,12 @@ impl Finding {
         Case {
             group: self.cell(),
             name: self.title(),
-            status: match self.outcome {
-                Outcome::Pass => Status::Passed,
-                Outcome::Inconclusive if !strict => Status::Skipped,
-                Outcome::Inconclusive | Outcome::Regression => Status::Failed,
+            status: match self.verdict {
+                Verdict::Pass => Status::Passed,
+                Verdict::Inconclusive if !strict => Status::Skipped,
+                Verdict::Inconclusive | Verdict::Regression => Status::Failed,
             },
-            message: format!("{}: {}", self.outcome, self.sentence()),
+            message: format!("{}: {}", self.verdict, self.sentence()),
         }
     }
 
@@ -220,9 +219,12 @@ impl Finding {
         record.text("class", self.class.as_deref().unwrap_or_default());
         let measure = change.map_or("objective", |change| change.metric.measure().column());
         record.set("measure", measure);
-        record.set("verdict", self.outcome);
-        record.number("base", change.and_then(|change| change.medians[0]));
-        record.number("candidate", change.and_then(|change| change.medians[1]));
+        record.set("verdict", self.verdict);
+        record.number("base", change.and_then(|change| change.medians[BASE]));
+        record.number(
+            "candidate",
+            change.and_then(|change| change.medians[CANDIDATE]),
+        );
         record.number("change", change.and_then(|change| change.estimate));
         let interval = change.and_then(|change| change.interval);
         record.number("change_ci_low", interval.map(|(low, _)| low));

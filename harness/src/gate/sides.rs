@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::paired::Pairs;
-use super::{SIDES, require_balance, require_optimized};
+use super::{BASE, CANDIDATE, SIDES, require_balance, require_optimized};
 use crate::number;
 use crate::output::{self, tell};
 use crate::plan::{Cell, Design, Experiment};
@@ -74,14 +74,18 @@ fn require_whole_workload(spec: &Spec, measurement: &Measurement) -> anyhow::Res
 
 impl<'a> Sides<'a> {
     /// Runs one unmeasured trial of each side, which says how it was built and loads it from disk.
-    pub(crate) fn open(sides: &'a [Side; 2], dir: &Path, debug: bool) -> anyhow::Result<Self> {
+    pub(crate) fn open(
+        sides: &'a [Side; 2],
+        dir: &Path,
+        allow_debug: bool,
+    ) -> anyhow::Result<Self> {
         let mut runs =
             (sides.each_ref()).map(|side| Run::new(Purpose::Gate, &side.experiment, None));
-        let calibration = runs[0].hosts[0].calibration;
+        let calibration = runs[BASE].hosts[0].calibration;
         for ((side, role), run) in sides.iter().zip(SIDES).zip(&mut runs) {
             let build = || {
                 let build = side.run(Cell { load: 0, pool: 0 }, 0, calibration)?.build;
-                if !debug {
+                if !allow_debug {
                     require_optimized(&build)?;
                 }
                 anyhow::Ok(build)
@@ -127,7 +131,7 @@ impl<'a> Sides<'a> {
 
 impl Pairs for Sides<'_> {
     fn announce(&mut self, phase: Phase, cells: &[Cell], pairs: u32) {
-        let Design { loads, method, .. } = self.designs()[0];
+        let Design { loads, method, .. } = self.designs()[BASE];
         let time = |cell: &Cell| loads[cell.load].trial_time(method) * 2 * pairs;
         let (verb, new) = match phase {
             Phase::Search => ("Screening", ""),
@@ -141,7 +145,7 @@ impl Pairs for Sides<'_> {
     }
 
     fn run(&mut self, id: TrialId, base_first: bool) -> anyhow::Result<[Measurement; 2]> {
-        let seed = id.phase.seed(&self.designs()[0].method, id.round);
+        let seed = id.phase.seed(&self.designs()[BASE].method, id.round);
         let mut run = |index: usize| {
             let side = &self.sides[index];
             let reply = side.run(id.cell, seed, self.calibration);
@@ -155,10 +159,10 @@ impl Pairs for Sides<'_> {
             anyhow::Ok(measurement)
         };
         if base_first {
-            Ok([run(0)?, run(1)?])
+            Ok([run(BASE)?, run(CANDIDATE)?])
         } else {
-            let candidate = run(1)?;
-            Ok([run(0)?, candidate])
+            let candidate = run(CANDIDATE)?;
+            Ok([run(BASE)?, candidate])
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use itertools::{Itertools, iproduct};
 
-use super::{Comparison, FALSE_ALARM, Outcome, SIDES, Subject};
+use super::{BASE, CANDIDATE, Comparison, FALSE_ALARM, SIDES, Subject, Verdict};
 use super::{require_balance, require_optimized};
 use crate::number;
 use crate::plan::{Cell, Design, Rules};
@@ -26,18 +26,18 @@ struct Complete {
 }
 
 impl Complete {
-    fn read(dir: &Path, debug: bool) -> anyhow::Result<Self> {
+    fn read(dir: &Path, allow_debug: bool) -> anyhow::Result<Self> {
         let results = Results::read(dir)?;
-        Self::check(results, debug).with_context(|| dir.display().to_string())
+        Self::check(results, allow_debug).with_context(|| dir.display().to_string())
     }
 
-    fn check(results: Results, debug: bool) -> anyhow::Result<Self> {
+    fn check(results: Results, allow_debug: bool) -> anyhow::Result<Self> {
         let (run, design) = (&results.run, &results.run.design);
         ensure!(
             run.command != Purpose::Tune,
             "a tuning measures only some of its pools; compare sweeps"
         );
-        for host in run.hosts.iter().filter(|_| !debug) {
+        for host in run.hosts.iter().filter(|_| !allow_debug) {
             require_optimized(&host.build)?;
         }
         (results.trials.iter()).try_for_each(|trial| require_balance(&trial.measurement))?;
@@ -57,15 +57,22 @@ impl Complete {
 }
 
 /// `flags` are laid over the rules in the candidate's plan.
-pub(crate) fn compare(dirs: [&Path; 2], flags: &Rules, debug: bool) -> anyhow::Result<Comparison> {
+pub(crate) fn compare(
+    dirs: [&Path; 2],
+    flags: &Rules,
+    allow_debug: bool,
+) -> anyhow::Result<Comparison> {
     let sides = [
-        Complete::read(dirs[0], debug)?,
-        Complete::read(dirs[1], debug)?,
+        Complete::read(dirs[BASE], allow_debug)?,
+        Complete::read(dirs[CANDIDATE], allow_debug)?,
     ];
     let runs = sides.each_ref().map(|side| &side.results.run);
-    let (rules, design) = (flags.or(&runs[1].plan.gate), &runs[1].design);
-    let mut cases = Vec::new();
-    for (base, cell) in matching_cells(&runs[0].design, design)? {
+    let (rules, design) = (
+        flags.or(&runs[CANDIDATE].plan.gate),
+        &runs[CANDIDATE].design,
+    );
+    let mut contests = Vec::new();
+    for (base, cell) in matching_cells(&runs[BASE].design, design)? {
         let subject = Subject {
             load: &design.loads[cell.load],
             pool: design.pools[cell.pool].label(),
@@ -73,12 +80,19 @@ pub(crate) fn compare(dirs: [&Path; 2], flags: &Rules, debug: bool) -> anyhow::R
             objective: &design.objective,
             paired: false,
         };
-        let trials = [&sides[0].trials[&base][..], &sides[1].trials[&cell]];
-        cases.push((subject.checks()?, subject, trials));
+        let trials = [
+            &sides[BASE].trials[&base][..],
+            &sides[CANDIDATE].trials[&cell],
+        ];
+        contests.push((subject.checks()?, subject, trials));
     }
-    let risk = FALSE_ALARM / cases.iter().map(|case| case.0.len()).sum::<usize>() as f64;
+    let risk = FALSE_ALARM
+        / contests
+            .iter()
+            .map(|(checks, ..)| checks.len())
+            .sum::<usize>() as f64;
     let mut findings = Vec::new();
-    for (checks, subject, trials) in cases {
+    for (checks, subject, trials) in contests {
         for check in checks {
             let finding = subject.judge(check, trials, risk);
             finding.require_figures()?;
@@ -90,10 +104,10 @@ pub(crate) fn compare(dirs: [&Path; 2], flags: &Rules, debug: bool) -> anyhow::R
         let (role, dir, host) = (SIDES[side], dirs[side].display(), &runs[side].hosts[0]);
         format!("The {role}: {dir}, on {host}.")
     };
-    let mut notes = vec![describe(0), describe(1)];
-    let mut hosts = iproduct!(&runs[0].hosts, &runs[1].hosts);
+    let mut notes = vec![describe(BASE), describe(CANDIDATE)];
+    let mut hosts = iproduct!(&runs[BASE].hosts, &runs[CANDIDATE].hosts);
     if let Some(difference) = hosts.find_map(|(a, b)| difference(a, b)) {
-        (findings.iter_mut()).for_each(|finding| finding.outcome = Outcome::Inconclusive);
+        (findings.iter_mut()).for_each(|finding| finding.verdict = Verdict::Inconclusive);
         notes.push(format!("The runs differ too much to judge: {difference}."));
     }
     if runs.iter().any(|run| run.design.method.trials == 1) {

@@ -48,10 +48,7 @@ impl Point {
     pub(super) fn bend(x: f64, value: f64) -> Self {
         Self {
             x,
-            y: Estimate {
-                value,
-                interval: None,
-            },
+            y: Estimate::bare(value),
             tip: None,
             saturated: false,
         }

@@ -6,27 +6,22 @@ use maud::{Markup, html};
 use super::MAX_ROWS;
 use super::workload::Workload;
 use crate::number::{percent, plain};
-use crate::stats::{Estimate, Group, Measure, Row, Verdict};
+use crate::stats::{Assessment, Estimate, Group, Measure, Row};
 use crate::text::{duration, printable};
 
-type Format = fn(f64) -> String;
-
-const MEASURES: [(&str, Measure, Format); 8] = [
-    ("Lost", Measure::LossRatio, percent),
-    ("p50", Measure::LatencyP50, duration),
-    ("p99", Measure::LatencyP99, duration),
-    ("p99.9", Measure::LatencyP999, duration),
-    ("Tasks/s", Measure::Throughput, plain),
-    ("Mean wait", Measure::WaitMean, duration),
-    ("CPU/task", Measure::CpuPerTask, duration),
-    ("Peak threads", Measure::PeakThreads, plain),
+const MEASURES: [(&str, Measure); 8] = [
+    ("Lost", Measure::LossRatio),
+    ("p50", Measure::LatencyP50),
+    ("p99", Measure::LatencyP99),
+    ("p99.9", Measure::LatencyP999),
+    ("Tasks/s", Measure::Throughput),
+    ("Mean wait", Measure::WaitMean),
+    ("CPU/task", Measure::CpuPerTask),
+    ("Peak threads", Measure::PeakThreads),
 ];
 
 pub(super) fn configurations(workload: &Workload<'_>, group: &Group<'_>) -> Markup {
-    let chosen = workload
-        .report
-        .tuning
-        .and_then(|tuning| tuning.choice.or(tuning.nearest));
+    let chosen = workload.report.featured_pool();
     let rows = group
         .rows
         .iter()
@@ -36,7 +31,7 @@ pub(super) fn configurations(workload: &Workload<'_>, group: &Group<'_>) -> Mark
         .into_iter()
         .chain(group.target_us.map(|_| "On time"));
     let headings = headings
-        .chain(MEASURES.map(|(heading, ..)| heading))
+        .chain(MEASURES.map(|(heading, _)| heading))
         .chain(["Trials"]);
     html! {
         figure.listing {
@@ -65,23 +60,16 @@ pub(super) fn configurations(workload: &Workload<'_>, group: &Group<'_>) -> Mark
 }
 
 fn line(workload: &Workload<'_>, group: &Group<'_>, row: &Row<'_>) -> Markup {
-    let is_tied = row.tied == Some(true) && row.rank != Some(1);
     html! {
         tr {
-            td data-value=[row.rank] {
-                @if is_tied { "=" }
-                @if let Some(rank) = row.rank { (rank) } @else { "–" }
-            }
+            td data-value=[row.rank] { (row.marked_rank().unwrap_or("–".into())) }
             th scope="row" {
                 @if let Some(mark) = workload.mark(row) { (mark.swatch()) }
                 (printable(&row.pool.label()))
                 @for tag in tags(workload, group, row) { " " span.tag { (tag) } }
             }
             @if group.target_us.is_some() { (cell(row.on_time, percent)) }
-            @for (_, measure, format) in MEASURES {
-                @let interval = |estimate: Estimate| estimate.interval.filter(|_| !measure.is_extreme());
-                (cell(row.estimate(measure).map(|e| Estimate { interval: interval(e), ..e }), format))
-            }
+            @for (_, measure) in MEASURES { (cell(row.estimate(measure), |value| measure.show(value))) }
             td data-value=(row.trials.len()) { (row.trials.len()) }
         }
     }
@@ -101,21 +89,17 @@ fn tags(workload: &Workload<'_>, group: &Group<'_>, row: &Row<'_>) -> Vec<&'stat
             "nearest miss",
         ),
         (
-            is_judged
-                && !Verdict::new(objective, group.load, &row.total)
-                    .missed
-                    .is_empty(),
+            is_judged && !Assessment::new(objective, group.load, &row.total).is_met(),
             "misses the objective",
         ),
-        (row.total.saturated, "saturated"),
-        (row.total.is_distorted(), "distorted"),
     ];
     tags.into_iter()
         .filter_map(|(applies, tag)| applies.then_some(tag))
+        .chain(row.flags())
         .collect()
 }
 
-fn cell(estimate: Option<Estimate>, format: Format) -> Markup {
+fn cell(estimate: Option<Estimate>, format: impl Fn(f64) -> String) -> Markup {
     let Some(Estimate { value, interval }) = estimate else {
         return html! { td { "–" } };
     };
@@ -150,7 +134,7 @@ pub(super) fn classes<'a>(workload: &Workload<'a>, group: &'a Group<'a>) -> Mark
                         tr {
                             th.name scope="col" { "Class" }
                             th scope="col" { "Configuration" }
-                            @for (heading, ..) in measures { th scope="col" { (heading) } }
+                            @for (heading, _) in measures { th scope="col" { (heading) } }
                         }
                     }
                     @for (class, name) in group.load.class_names().enumerate() {
@@ -158,8 +142,8 @@ pub(super) fn classes<'a>(workload: &Workload<'a>, group: &'a Group<'a>) -> Mark
                             tr {
                                 td.name { (printable(name)) }
                                 th scope="row" { (mark.swatch()) (printable(&row.pool.label())) }
-                                @for &(_, measure, format) in measures {
-                                    (cell(row.class_estimate(measure, Some(class)), format))
+                                @for &(_, measure) in measures {
+                                    (cell(row.class_estimate(measure, Some(class)), |value| measure.show(value)))
                                 }
                             }
                         }

@@ -63,23 +63,13 @@ impl<'a> Workload<'a> {
     }
 
     pub(super) fn title(&self) -> String {
-        let Group { load, host, .. } = self.groups[0];
-        match self.report.has_unlike_hosts() {
-            true => format!("{} on machine {}", load.workload, host + 1),
-            false => load.workload.clone(),
-        }
+        let group = self.groups[0];
+        self.report.on_machine(&group.load.workload, group)
     }
 
-    /// The loads of the plan, without those at which a tuning only tried its choice's headroom.
     pub(super) fn planned(&self) -> impl DoubleEndedIterator<Item = &'a Group<'a>> {
-        let planned = self
-            .report
-            .tuning
-            .map_or(usize::MAX, |tuning| tuning.planned_loads);
-        self.groups
-            .iter()
-            .copied()
-            .filter(move |group| group.rows[0].cell.load < planned)
+        let groups = self.groups.iter().copied();
+        groups.filter(|group| self.report.is_planned(group))
     }
 
     /// The load that tells configurations apart best: the heaviest that one of them can carry.
@@ -101,15 +91,11 @@ impl<'a> Workload<'a> {
     fn front_runners(&self) -> Vec<usize> {
         let pool = |row: &Row<'_>| row.cell.pool;
         let ranked = self.focus().rows.iter();
-        if let Some(tuning) = self.report.tuning {
+        if self.report.tuning.is_some() {
             // The search spent its trials on the close calls.
             let finalists = ranked.sorted_by_key(|row| std::cmp::Reverse(row.trials.len()));
-            return tuning
-                .choice
-                .or(tuning.nearest)
-                .into_iter()
-                .chain(finalists.map(pool))
-                .collect();
+            let featured = self.report.featured_pool().into_iter();
+            return featured.chain(finalists.map(pool)).collect();
         }
         let best_of_each = self.planned().rev().map(|group| &group.rows[0]);
         let best = ranked.clone().take(1).chain(best_of_each).chain(ranked);

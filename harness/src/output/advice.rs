@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::number;
-use crate::stats::{Report, Verdict};
+use crate::stats::{Assessment, Report};
 use crate::store::{Headroom, Phase, Tuning};
 use crate::trial::Measurement;
 
@@ -25,14 +25,14 @@ impl Report<'_> {
                 }
             };
             lines.push(format!("{claim}: {}.", design.objective));
-            lines.extend(self.findings(tuning, choice));
+            lines.extend(self.findings(choice));
             lines.push(self.ties(&tuning.ties));
             lines.extend(tuning.headroom.iter().map(|found| self.headroom(*found)));
             format!("Use {}.", label(choice))
         } else {
             if let Some(nearest) = tuning.nearest {
                 lines.push(format!("The nearest miss is {}.", label(nearest)));
-                lines.extend(self.findings(tuning, nearest));
+                lines.extend(self.findings(nearest));
             }
             let claim = match tuning.complete {
                 true => "No candidate meets the objective",
@@ -67,10 +67,10 @@ impl Report<'_> {
     }
 
     /// How one pool did under each planned load; on fresh seeds, if it got that far.
-    fn findings(&self, tuning: &Tuning, pool: usize) -> Vec<String> {
+    fn findings(&self, pool: usize) -> Vec<String> {
         let rows = self
             .rows()
-            .filter(|(_, row)| row.cell.pool == pool && row.cell.load < tuning.planned_loads);
+            .filter(|(group, row)| row.cell.pool == pool && self.is_planned(group));
         let findings = rows.map(|(group, row)| {
             let fresh = row
                 .trials
@@ -81,12 +81,12 @@ impl Report<'_> {
                 .iter()
                 .filter(|trial| (trial.id.phase == Phase::Confirm) == fresh);
             let trials = trials.map(|trial| &trial.measurement).collect_vec();
-            let verdict = Verdict::new(
+            let assessment = Assessment::new(
                 &self.run.design.objective,
                 group.load,
                 &Measurement::merge(&trials),
             );
-            let missed = verdict
+            let missed = assessment
                 .missed
                 .iter()
                 .map(|found| format!("{found}, which misses"));
@@ -95,7 +95,7 @@ impl Report<'_> {
                 group.load.label(),
                 number::count(trials.len(), "trial"),
                 if fresh { " on fresh seeds" } else { "" },
-                missed.chain(verdict.met.iter().cloned()).join("; "),
+                missed.chain(assessment.met.iter().cloned()).join("; "),
             )
         });
         findings.collect()

@@ -15,12 +15,9 @@ impl Report<'_> {
         let any = |holds: fn(&Row<'_>) -> bool| self.rows().any(|(_, row)| holds(row));
         // A tuning shows only its choice, so the troubles of the pools that lost do not matter.
         let sweep = self.tuning.is_none();
-        let planned_loads = self
-            .tuning
-            .map_or(usize::MAX, |tuning| tuning.planned_loads);
         let has_few_tasks = |group: &Group<'_>| {
             let few = |row: &Row<'_>| row.total.all.counts.offered < FEW_TASKS;
-            group.rows[0].cell.load < planned_loads && group.rows.iter().all(few)
+            self.is_planned(group) && group.rows.iter().all(few)
         };
         let caveats = [
             (

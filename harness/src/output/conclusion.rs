@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use crate::stats::{Group, Measure, Report, Row, Verdict};
+use crate::stats::{Assessment, Group, Measure, Report, Row};
 use crate::store::Purpose;
 use crate::{number, text};
 
@@ -30,11 +30,15 @@ impl fmt::Display for Conclusion {
 }
 
 impl Report<'_> {
-    /// Names a group, and its machine if there are several kinds.
     pub(crate) fn title(&self, group: &Group<'_>) -> String {
+        self.on_machine(&group.load.label(), group)
+    }
+
+    /// Adds the group's machine to `name`, if there are several kinds.
+    pub(crate) fn on_machine(&self, name: &str, group: &Group<'_>) -> String {
         match self.has_unlike_hosts() {
-            true => format!("{} on machine {}", group.load.label(), group.host + 1),
-            false => group.load.label(),
+            true => format!("{name} on machine {}", group.host + 1),
+            false => name.into(),
         }
     }
 
@@ -63,11 +67,7 @@ impl Report<'_> {
         if group.is_distorted() || self.run.command == Purpose::Tune {
             return None;
         }
-        let meets = |row: &&Row<'_>| {
-            Verdict::new(objective, group.load, &row.total)
-                .missed
-                .is_empty()
-        };
+        let meets = |row: &&Row<'_>| Assessment::new(objective, group.load, &row.total).is_met();
         let cheapest = group
             .rows
             .iter()

@@ -107,55 +107,30 @@ fn shown_classes<'a>(group: &Group<'a>) -> impl Iterator<Item = &'a str> + use<'
 }
 
 fn cells(group: &Group<'_>, row: &Row<'_>) -> Vec<String> {
-    let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
-    let time =
-        |measure: Measure, class| or_dash(measure.of_class(&row.total, class).map(text::duration));
-    let margin = |estimate: Estimate| {
-        estimate
-            .interval
-            .map(|(low, high)| (estimate.value - low).max(high - estimate.value))
+    let figure = |measure: Measure, class| Some(measure.show(measure.of_class(&row.total, class)?));
+    let on_time = |share: Estimate| {
+        let reach = share
+            .reach()
+            .map(|reach| format!(" ±{:4.1}", reach * 100.0));
+        number::percent(share.value) + &reach.unwrap_or_default()
     };
-    let mark = if row.tied == Some(true) && row.rank != Some(1) {
-        "="
-    } else {
-        ""
+    // Only the figure that ranks the rows shows its interval.
+    let throughput = |rate: Estimate| {
+        let reach = (rate.reach()).filter(|_| group.target_us.is_none() && rate.value > 0.0);
+        let reach = reach.map(|reach| format!(" ±{:2.0}%", reach / rate.value * 100.0));
+        number::plain(rate.value) + &reach.unwrap_or_default()
     };
-    let mut cells = vec![
-        or_dash(row.rank.map(|rank| format!("{mark}{rank}"))),
-        row.pool.label(),
-    ];
-    if group.target_us.is_some() {
-        cells.push(or_dash(row.on_time.map(|share| {
-            let margin = margin(share).map(|margin| format!(" ±{:4.1}", margin * 100.0));
-            number::percent(share.value) + &margin.unwrap_or_default()
-        })));
-    }
-    cells.push(or_dash(
-        Measure::LossRatio.of(&row.total).map(number::percent),
-    ));
+    let mut cells = vec![row.marked_rank(), Some(row.pool.label())];
+    cells.extend(group.target_us.map(|_| row.on_time.map(on_time)));
+    let of_all = [Measure::LossRatio, Measure::LatencyP50, Measure::LatencyP99];
+    cells.extend(of_all.map(|measure| figure(measure, None)));
+    let classes = 0..shown_classes(group).count();
+    cells.extend(classes.map(|class| figure(Measure::LatencyP99, Some(class))));
+    cells.push(row.estimate(Measure::Throughput).map(throughput));
     cells.extend([
-        time(Measure::LatencyP50, None),
-        time(Measure::LatencyP99, None),
+        figure(Measure::CpuPerTask, None),
+        Some(row.flags().join(", ")),
     ]);
-    cells.extend(
-        (0..shown_classes(group).count()).map(|class| time(Measure::LatencyP99, Some(class))),
-    );
-    cells.push(or_dash(row.estimate(Measure::Throughput).map(|rate| {
-        let margin = margin(rate).filter(|_| group.target_us.is_none() && rate.value > 0.0);
-        let margin = margin.map(|margin| format!(" ±{:2.0}%", margin / rate.value * 100.0));
-        number::plain(rate.value) + &margin.unwrap_or_default()
-    })));
-    cells.push(time(Measure::CpuPerTask, None));
-    let flags = [
-        (row.total.saturated, "saturated"),
-        (row.total.is_distorted(), "distorted"),
-    ];
-    cells.push(
-        flags
-            .iter()
-            .filter(|(set, _)| *set)
-            .map(|(_, word)| word)
-            .join(", "),
-    );
-    cells
+    let cells = cells.into_iter();
+    cells.map(|cell| cell.unwrap_or("-".into())).collect()
 }

@@ -12,6 +12,12 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
+    /// A value without an interval.
+    pub(crate) fn bare(value: f64) -> Self {
+        let interval = None;
+        Self { value, interval }
+    }
+
     /// An estimate of something between zero and `most`, as uncertain as `trials` vary.
     pub(super) fn new(value: f64, trials: &[f64], most: f64) -> Self {
         let around = |margin: f64| ((value - margin).max(0.0), (value + margin).min(most));
@@ -19,6 +25,12 @@ impl Estimate {
             value,
             interval: margin(trials).map(around),
         }
+    }
+
+    /// From the value to the further end of its interval.
+    pub(crate) fn reach(self) -> Option<f64> {
+        let (low, high) = self.interval?;
+        Some((self.value - low).max(high - self.value))
     }
 }
 

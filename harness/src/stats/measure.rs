@@ -1,6 +1,7 @@
 //! The figures that are reported, by the names of their columns.
 
 use crate::trial::Measurement;
+use crate::{number, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Measure {
@@ -63,6 +64,15 @@ impl Measure {
             Self::CpuPerTask => "cpu_us_per_task",
             Self::PeakThreads => "peak_threads",
             Self::PeakRss => "peak_rss_kib",
+        }
+    }
+
+    /// A value for people to read, with its unit if that is a share or a time.
+    pub(crate) fn show(self, value: f64) -> String {
+        match self {
+            Self::LossRatio => number::percent(value),
+            Self::Throughput | Self::PeakThreads | Self::PeakRss => number::plain(value),
+            _ => text::duration(value),
         }
     }
 

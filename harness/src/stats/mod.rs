@@ -1,17 +1,17 @@
 //! From trials to ranked rows with intervals. A trial is one observation.
 
+mod assessment;
 mod estimate;
 mod measure;
 mod rank;
 mod theory;
-mod verdict;
 
 use std::collections::BTreeMap;
 
+pub(crate) use assessment::Assessment;
 pub(crate) use estimate::Estimate;
 pub(crate) use measure::Measure;
 pub(crate) use theory::Fit;
-pub(crate) use verdict::Verdict;
 
 use crate::plan::{Cell, Load, Pool};
 use crate::store::{Results, Run, Trial, Tuning};
@@ -98,6 +98,18 @@ impl<'a> Report<'a> {
             .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
     }
 
+    /// False of a load at which a tuning only tried its choice's headroom.
+    pub(crate) fn is_planned(&self, group: &Group<'_>) -> bool {
+        let load = group.rows[0].cell.load;
+        self.tuning.is_none_or(|tuning| load < tuning.planned_loads)
+    }
+
+    /// The pool that a tuning chose or, failing that, its nearest miss.
+    pub(crate) fn featured_pool(&self) -> Option<usize> {
+        self.tuning
+            .and_then(|tuning| tuning.choice.or(tuning.nearest))
+    }
+
     /// Whether the run was measured on unlike machines or builds.
     pub(crate) fn has_unlike_hosts(&self) -> bool {
         self.groups
@@ -128,6 +140,20 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The rank, after a `=` if the row is within the noise of a better one.
+    pub(crate) fn marked_rank(&self) -> Option<String> {
+        let rank = self.rank?;
+        let is_tied = rank > 1 && self.tied == Some(true);
+        Some(format!("{}{rank}", if is_tied { "=" } else { "" }))
+    }
+
+    /// Words for what is wrong with the row's figures.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let saturated = self.total.saturated.then_some("saturated");
+        let distorted = self.total.is_distorted().then_some("distorted");
+        saturated.into_iter().chain(distorted)
+    }
+
     /// A figure of all tasks, if it was measured.
     pub(crate) fn estimate(&self, measure: Measure) -> Option<Estimate> {
         self.class_estimate(measure, None)
@@ -138,12 +164,12 @@ impl<'a> Row<'a> {
         measure: Measure,
         class: Option<usize>,
     ) -> Option<Estimate> {
-        let most = if measure == Measure::LossRatio {
-            1.0
-        } else {
-            f64::INFINITY
-        };
-        self.estimate_of(|measurement| measure.of_class(measurement, class), most)
+        let of = |measurement: &Measurement| measure.of_class(measurement, class);
+        match measure {
+            Measure::LossRatio => self.estimate_of(of, 1.0),
+            _ if measure.is_extreme() => of(&self.total).map(Estimate::bare),
+            _ => self.estimate_of(of, f64::INFINITY),
+        }
     }
 
     fn estimate_of(&self, of: impl Fn(&Measurement) -> Option<f64>, most: f64) -> Option<Estimate> {

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::search::{Examiner, Finding};
+use super::search::{Examiner, Standing};
 use crate::bench::{self, Bench};
 use crate::os;
 use crate::plan::{Cell, Pool};
-use crate::stats::Verdict;
+use crate::stats::Assessment;
 use crate::store::{Phase, TrialId};
 use crate::trial::Measurement;
 
@@ -78,10 +78,10 @@ impl<'b, 'a> Judge<'b, 'a> {
 }
 
 impl Examiner for Judge<'_, '_> {
-    fn examine(&mut self, index: usize, phase: Phase, trials: u32) -> anyhow::Result<Finding> {
+    fn examine(&mut self, index: usize, phase: Phase, trials: u32) -> anyhow::Result<Standing> {
         let design = self.bench.design;
         let pool = &design.pools[index];
-        let unmeasured = Finding {
+        let unmeasured = Standing {
             trials,
             usage: f64::INFINITY,
             excess: f64::INFINITY,
@@ -90,31 +90,31 @@ impl Examiner for Judge<'_, '_> {
         if phase == Phase::Search && self.is_pointless(pool) {
             return Ok(unmeasured);
         }
-        let mut finding = Finding {
+        let mut standing = Standing {
             trials,
-            ..Finding::default()
+            ..Standing::default()
         };
         for load in self.loads.clone() {
             let Some(found) = self.measure(Cell { load, pool: index }, phase, trials)? else {
                 // A failed trial says nothing of smaller pools.
-                return Ok(Finding {
+                return Ok(Standing {
                     contended: true,
                     ..unmeasured
                 });
             };
             // To count it as a miss would make a dearer pool look like the cheapest.
             anyhow::ensure!(!found.is_distorted(), bench::DISTORTED);
-            let verdict = Verdict::new(&design.objective, &design.loads[load], &found);
-            finding.usage = finding.usage.max(verdict.usage);
-            finding.excess = finding.excess.max(verdict.excess);
-            finding.contended |= kept_cores_busy(&found);
-            if finding.is_hopeless(design.method.trials) {
+            let assessment = Assessment::new(&design.objective, &design.loads[load], &found);
+            standing.usage = standing.usage.max(assessment.usage);
+            standing.excess = standing.excess.max(assessment.excess);
+            standing.contended |= kept_cores_busy(&found);
+            if standing.is_hopeless(design.method.trials) {
                 self.roomy_misses
                     .extend(had_room(pool, &found).then_some(pool));
                 break;
             }
         }
-        Ok(finding)
+        Ok(standing)
     }
 }
 

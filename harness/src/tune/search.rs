@@ -12,9 +12,9 @@ type Candidate = (Cost, usize);
 /// Halving leaves this many candidates for the last round and the check on fresh seeds.
 const FINALISTS: usize = 2;
 
-/// How a pool did in its first `trials` trials; see [`Verdict`](crate::stats::Verdict).
+/// How a pool did in its first `trials` trials; see [`Assessment`](crate::stats::Assessment).
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Finding {
+pub(super) struct Standing {
     pub trials: u32,
     pub usage: f64,
     pub excess: f64,
@@ -22,7 +22,7 @@ pub(super) struct Finding {
     pub contended: bool,
 }
 
-impl Finding {
+impl Standing {
     pub(super) fn is_met(&self) -> bool {
         self.usage <= 1.0
     }
@@ -36,15 +36,15 @@ impl Finding {
 
 pub(super) trait Examiner {
     /// Trials that were run before are not run again.
-    fn examine(&mut self, pool: usize, phase: Phase, trials: u32) -> anyhow::Result<Finding>;
+    fn examine(&mut self, pool: usize, phase: Phase, trials: u32) -> anyhow::Result<Standing>;
 
     /// Adds trials one by one, and stops early only if the pool is hopeless.
-    fn examine_in_full(&mut self, pool: usize, phase: Phase, all: u32) -> anyhow::Result<Finding> {
-        let mut finding = self.examine(pool, phase, 1)?;
-        while finding.trials < all && !finding.is_hopeless(all) {
-            finding = self.examine(pool, phase, finding.trials + 1)?;
+    fn examine_in_full(&mut self, pool: usize, phase: Phase, all: u32) -> anyhow::Result<Standing> {
+        let mut standing = self.examine(pool, phase, 1)?;
+        while standing.trials < all && !standing.is_hopeless(all) {
+            standing = self.examine(pool, phase, standing.trials + 1)?;
         }
-        Ok(finding)
+        Ok(standing)
     }
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Search {
     candidates: Vec<Candidate>,
     trials: u32,
     /// The latest of each pool that was tried.
-    findings: BTreeMap<usize, Finding>,
+    standings: BTreeMap<usize, Standing>,
     /// The cheapest pool so far that passed on fresh seeds too.
     pub choice: Option<usize>,
 }
@@ -64,7 +64,7 @@ impl Search {
         Self {
             candidates,
             trials,
-            findings: BTreeMap::new(),
+            standings: BTreeMap::new(),
             choice: None,
         }
     }
@@ -94,7 +94,7 @@ impl Search {
         // With cores to spare, what these threads cannot do fewer cannot do either.
         let contended = sizes[middle]
             .iter()
-            .any(|(_, pool)| self.findings[pool].contended);
+            .any(|(_, pool)| self.standings[pool].contended);
         Ok(contended && self.bisect(fewer, examiner)? || self.bisect(more, examiner)?)
     }
 
@@ -111,16 +111,16 @@ impl Search {
             loop {
                 for &pool in &field {
                     if self
-                        .findings
+                        .standings
                         .get(&pool)
                         .is_none_or(|found| found.trials < trials)
                     {
-                        self.findings
+                        self.standings
                             .insert(pool, examiner.examine(pool, Phase::Search, trials)?);
                     }
                 }
-                field.retain(|pool| !self.findings[pool].is_hopeless(self.trials));
-                field.sort_by(|a, b| self.findings[a].usage.total_cmp(&self.findings[b].usage));
+                field.retain(|pool| !self.standings[pool].is_hopeless(self.trials));
+                field.sort_by(|a, b| self.standings[a].usage.total_cmp(&self.standings[b].usage));
                 if trials == self.trials {
                     break;
                 }
@@ -130,7 +130,7 @@ impl Search {
             }
             for pool in field {
                 let fresh = examiner.examine_in_full(pool, Phase::Confirm, self.trials)?;
-                self.findings.insert(pool, fresh);
+                self.standings.insert(pool, fresh);
                 if fresh.is_met() {
                     self.choice = Some(pool);
                     return Ok(true);
@@ -147,14 +147,14 @@ impl Search {
             .find(|(_, pool)| Some(*pool) == self.choice);
         let ties = self.candidates.iter().filter(|(cost, pool)| {
             chosen.is_some_and(|chosen| chosen.0 == *cost && chosen.1 != *pool)
-                && self.findings.get(pool).is_some_and(Finding::is_met)
+                && self.standings.get(pool).is_some_and(Standing::is_met)
         });
         ties.map(|(_, pool)| *pool).collect()
     }
 
     pub(super) fn nearest_miss(&self) -> Option<usize> {
         let tried = self
-            .findings
+            .standings
             .iter()
             .filter(|(_, found)| self.choice.is_none() && found.excess.is_finite());
         tried

@@ -58,22 +58,22 @@ fn try_gate(
     Ok((comparison, machine.orders))
 }
 
-fn gate(plan: &str, trial: impl FnMut(TrialId, usize) -> (f64, u64)) -> (Outcome, usize) {
+fn gate(plan: &str, trial: impl FnMut(TrialId, usize) -> (f64, u64)) -> (Verdict, usize) {
     let (comparison, orders) = try_gate(plan, trial).unwrap();
-    (comparison.outcome(), orders.len())
+    (comparison.verdict(), orders.len())
 }
 
 /// Counts the regressions in `gates`, on a machine whose speed jumps threefold between pairs.
 fn regressions(gates: u32, slowdown: f64, noise: f64) -> usize {
     let noise = LogNormal::new(0.0, noise).unwrap();
-    let outcome = |mut random: ChaCha8Rng| {
+    let verdict = |mut random: ChaCha8Rng| {
         gate(THROUGHPUT, |id, side| {
             let mood = [1.0, 3.0][id.round as usize / 7 % 2];
             (mood * [1.0, slowdown][side] * noise.sample(&mut random), 0)
         })
     };
-    let outcomes = (0..gates).map(|seed| outcome(schedule::random(seed, 0)).0);
-    outcomes.filter(|o| *o == Outcome::Regression).count()
+    let verdicts = (0..gates).map(|seed| verdict(schedule::random(seed, 0)).0);
+    verdicts.filter(|o| *o == Verdict::Regression).count()
 }
 
 #[test]
@@ -92,8 +92,8 @@ fn only_suspects_get_more_pairs_and_either_side_may_go_first() {
     let plan = format!("[pool]\nthreads = [1, 2]\n{THROUGHPUT}");
     let slow = |id: TrialId, side| (1.0 + 0.25 * (id.cell.pool * side) as f64, 0);
     let (comparison, orders) = try_gate(&plan, slow).unwrap();
-    let found = comparison.findings.iter().map(|f| (f.outcome, f.trials));
-    let expected = [(Outcome::Pass, 10), (Outcome::Regression, 20)];
+    let found = comparison.findings.iter().map(|f| (f.verdict, f.trials));
+    let expected = [(Verdict::Pass, 10), (Verdict::Regression, 20)];
     assert_eq!((found.collect_vec(), orders.len()), (expected.into(), 40));
     assert!((10..=30).contains(&orders.iter().filter(|first| **first).count()));
     let Evidence::Change(Change { estimate, .. }) = comparison.findings[1].evidence else {
@@ -111,7 +111,7 @@ fn the_screening_alone_cannot_convict() {
         (Phase::Search, 1) => (9.0, 0),
         _ => (1.0, 0),
     };
-    assert_eq!(gate(THROUGHPUT, unlucky), (Outcome::Pass, 30));
+    assert_eq!(gate(THROUGHPUT, unlucky), (Verdict::Pass, 30));
 }
 
 #[test]
@@ -121,29 +121,29 @@ fn noise_that_hides_the_answer_is_no_pass() {
         let harm = (f64::from(id.round % 5) - 2.0) * side as f64;
         (harm.exp(), 0)
     };
-    assert_eq!(gate(&plan, wild), (Outcome::Inconclusive, 90));
+    assert_eq!(gate(&plan, wild), (Verdict::Inconclusive, 90));
 }
 
 #[test]
 fn a_speed_up_passes_and_a_margin_of_its_own_overrides_the_common_one() {
     let by = |factor| move |_, side: usize| ([1.0, factor][side], 0);
-    assert_eq!(gate(THROUGHPUT, by(0.2)).0, Outcome::Pass);
+    assert_eq!(gate(THROUGHPUT, by(0.2)).0, Verdict::Pass);
     let plan = format!("{THROUGHPUT}\nmargin = 0.01\nthroughput_margin = '30%'");
-    assert_eq!(gate(&plan, by(1.29)).0, Outcome::Pass);
-    assert_eq!(gate(&plan, by(1.31)).0, Outcome::Regression);
+    assert_eq!(gate(&plan, by(1.29)).0, Verdict::Pass);
+    assert_eq!(gate(&plan, by(1.31)).0, Verdict::Regression);
 }
 
 #[test]
 fn loss_is_judged_from_zero_and_in_proportion_when_it_is_high() {
     let losing = |lost: [u64; 2]| gate(LOSS, |_, side| (1.0, lost[side])).0;
-    assert_eq!([[0, 0], [200, 210]].map(losing), [Outcome::Pass; 2]);
-    assert_eq!([[0, 2], [200, 230]].map(losing), [Outcome::Regression; 2]);
+    assert_eq!([[0, 0], [200, 210]].map(losing), [Verdict::Pass; 2]);
+    assert_eq!([[0, 2], [200, 230]].map(losing), [Verdict::Regression; 2]);
 }
 
 #[test]
 fn a_candidate_that_completes_nothing_is_a_regression_and_two_such_sides_an_error() {
     let stalled = gate(THROUGHPUT, |_, side| (1.0, [0, 1000][side]));
-    assert_eq!(stalled.0, Outcome::Regression);
+    assert_eq!(stalled.0, Verdict::Regression);
     let error = try_gate(THROUGHPUT, |_, _| (1.0, 1000)).unwrap_err();
     assert!(error.to_string().contains("no figures for throughput"));
 }
@@ -152,6 +152,6 @@ fn a_candidate_that_completes_nothing_is_a_regression_and_two_such_sides_an_erro
 fn a_limit_fails_only_if_most_trials_miss_it() {
     let plan = format!("[objective]\nmax_loss = 0\n{THROUGHPUT}\nlimits = true");
     let missing = |every: u32| gate(&plan, |id, _| (1.0, ((id.round + 1) % every == 0).into())).0;
-    let expected = [Outcome::Regression, Outcome::Inconclusive, Outcome::Pass];
+    let expected = [Verdict::Regression, Verdict::Inconclusive, Verdict::Pass];
     assert_eq!([1, 10, 1000].map(missing), expected);
 }

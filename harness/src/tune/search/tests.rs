@@ -20,11 +20,11 @@ struct Model<F> {
 }
 
 impl<F: Fn(Cost, usize, Phase) -> f64> Examiner for Model<F> {
-    fn examine(&mut self, pool: usize, phase: Phase, trials: u32) -> anyhow::Result<Finding> {
+    fn examine(&mut self, pool: usize, phase: Phase, trials: u32) -> anyhow::Result<Standing> {
         self.trials
             .extend((0..trials).map(|round| (pool, phase, round)));
         let usage = (self.usage)(grid()[pool].0, pool % 5, phase);
-        Ok(Finding {
+        Ok(Standing {
             trials,
             usage,
             excess: usage - 1.0,

@@ -8,7 +8,7 @@ use crate::{number, text};
 const THROUGHPUT_STEP: f64 = 0.05;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Verdict {
+pub(crate) struct Assessment {
     /// How much of its allowance the worst goal used. Up to 1 meets the objective; 2 means, for
     /// example, twice as many late tasks as allowed. Infinite if the figures cannot be used.
     pub usage: f64,
@@ -20,41 +20,43 @@ pub(crate) struct Verdict {
     pub missed: Vec<String>,
 }
 
-impl Verdict {
+impl Assessment {
     pub(crate) fn new(objective: &Objective, load: &Load, measurement: &Measurement) -> Self {
-        let mut verdict = Self {
+        let mut assessment = Self {
             usage: 0.0,
             excess: 0.0,
             met: Vec::new(),
             missed: Vec::new(),
         };
         if measurement.is_distorted() {
-            verdict.add(
+            assessment.add(
                 f64::INFINITY,
                 1.0,
                 "the speed-up distorted the figures".into(),
             );
-            return verdict;
+            return assessment;
         }
         for (class, goal) in objective.goals(load) {
             let (usage, excess, found) = check(goal, measurement.tally(class), measurement);
             let scope = class.map(|class| format!(" in class {}", load.classes[class].name));
-            verdict.add(usage, excess, found + &scope.unwrap_or_default());
+            assessment.add(usage, excess, found + &scope.unwrap_or_default());
         }
         if measurement.saturated {
-            verdict.add(2.0, 0.0, "the backlog kept growing".into());
+            assessment.add(2.0, 0.0, "the backlog kept growing".into());
         }
-        verdict
+        assessment
+    }
+
+    pub(crate) fn is_met(&self) -> bool {
+        self.missed.is_empty()
     }
 
     fn add(&mut self, usage: f64, excess: f64, found: String) {
         (self.usage, self.excess) = (self.usage.max(usage), self.excess.max(excess));
-        if usage <= 1.0 {
-            &mut self.met
-        } else {
-            &mut self.missed
+        match usage <= 1.0 {
+            true => self.met.push(found),
+            false => self.missed.push(found),
         }
-        .push(found);
     }
 }
 

@@ -1,16 +1,17 @@
 //! `poolbench export`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::Args;
 
 use crate::export::{Format, export};
-use crate::gate::show;
+use crate::gate::{CANDIDATE, SIDES, show};
 use crate::output::{self, tell};
 use crate::stats::Report;
 use crate::store::{RUN, Results};
+use crate::text::printable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,28 +29,41 @@ pub(super) struct ExportArgs {
     format: Format,
 }
 
-pub(super) fn run(args: &ExportArgs) -> anyhow::Result<()> {
-    let holds_verdict =
-        args.dir.join(show::Format::Junit.file()).exists() && !args.dir.join(RUN).exists();
-    let verdict = match args.format {
-        Format::Csv => Some(show::Format::Csv),
-        Format::Markdown => Some(show::Format::Markdown),
-        Format::Junit => Some(show::Format::Junit),
-        _ => None,
-    };
-    let dir = match (holds_verdict, verdict) {
-        (true, Some(format)) => {
-            let path = args.dir.join(format.file());
-            let text = fs::read_to_string(&path);
-            let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-            return Ok(output::print(&text)?);
+pub(super) fn run(ExportArgs { dir, format }: &ExportArgs) -> anyhow::Result<()> {
+    let holds = |file: &str| dir.join(file).exists();
+    if holds(RUN) || !holds(show::Format::Junit.file()) {
+        return export_results(dir, *format);
+    }
+    // These two are written after an error too.
+    let verdict = match format {
+        Format::Markdown => show::Format::Markdown,
+        Format::Junit => show::Format::Junit,
+        _ if !holds(show::Format::Csv.file()) => bail!(
+            "the comparison in {} ended in an error, which --format markdown prints",
+            dir.display()
+        ),
+        Format::Csv => show::Format::Csv,
+        _ if holds(SIDES[CANDIDATE]) => {
+            return export_results(&dir.join(SIDES[CANDIDATE]), *format);
         }
-        (true, None) => args.dir.join("candidate"),
-        (false, _) => args.dir.clone(),
+        _ => bail!(
+            "{} holds only a verdict; export the results folder that was compared",
+            dir.display()
+        ),
     };
-    let results = Results::read(&dir)?;
+    let path = dir.join(verdict.file());
+    let text = fs::read_to_string(&path);
+    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(output::print(&text)?)
+}
+
+fn export_results(dir: &Path, format: Format) -> anyhow::Result<()> {
+    let results = Results::read(dir)?;
     let report = Report::new(&results);
-    output::print(&export(&report, args.format)?)?;
-    report.caveats().iter().for_each(|caveat| tell(caveat));
+    output::print(&export(&report, format)?)?;
+    report
+        .caveats()
+        .iter()
+        .for_each(|caveat| tell(&printable(caveat)));
     Ok(())
 }

@@ -31,7 +31,8 @@ const INTERVAL_TAIL: f64 = 0.025;
 /// The places of the two sides in every array of two.
 pub(crate) const BASE: usize = 0;
 pub(crate) const CANDIDATE: usize = 1;
-const SIDES: [&str; 2] = ["base", "candidate"];
+/// Their names, which are also those of their results folders.
+pub(crate) const SIDES: [&str; 2] = ["base", "candidate"];
 
 /// The trials of one cell: the base's, then the candidate's.
 type Trials<'a> = [&'a [Measurement]; 2];

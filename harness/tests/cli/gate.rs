@@ -108,6 +108,8 @@ fn a_side_that_cannot_be_trusted_is_an_error_in_every_output() {
         assert_eq!(sandbox.run(GATE).exits(2).tells(reason).stdout, "");
         assert!(sandbox.read("out/summary.md").contains(reason));
         assert!(sandbox.read("out/junit.xml").contains("errors=\"1\""));
+        let tracked = sandbox.run("export out --format bencher");
+        tracked.exits(2).tells("ended in an error");
     }
     let sandbox = Sandbox::new();
     sandbox.run("gate").exits(2).tells("--base");

@@ -54,7 +54,7 @@ impl Subject<'_> {
             Check::Limits => (None, self.limits(trials[CANDIDATE], risk)),
         };
         Finding {
-            load: self.load.label(),
+            load: self.load.clone(),
             pool: self.pool.clone(),
             class: class.map(|class| self.load.classes[class].name.clone()),
             verdict,
@@ -149,10 +149,9 @@ impl Finding {
         if let Evidence::Change(change) = &self.evidence {
             ensure!(
                 change.estimate.is_some() || self.class.is_some(),
-                "{} under {} has no figures for {}: no task was completed, the speed-up is too \
+                "{} has no figures for {}: no task was completed, the speed-up is too \
                  high for the timer, or this system does not measure it",
-                self.pool,
-                self.load,
+                self.cell(),
                 change.metric.title()
             );
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::number;
-use crate::plan::Metric;
+use crate::plan::{Load, Metric};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +19,7 @@ pub(crate) enum Verdict {
 /// The result of one check.
 #[derive(Clone, Debug)]
 pub(super) struct Finding {
-    pub load: String,
+    pub load: Load,
     pub pool: String,
     pub class: Option<String>,
     pub verdict: Verdict,

@@ -114,9 +114,9 @@ impl Comparison {
 
     fn markdown(&self) -> String {
         let table = |findings: Vec<&Finding>| {
-            let header = ["workload", "configuration"].into_iter().chain(HEADER);
+            let header = ["load", "configuration"].into_iter().chain(HEADER);
             let rows = findings.iter().take(MARKDOWN_ROWS).map(|finding| {
-                let names = vec![finding.load.clone(), finding.pool.clone()];
+                let names = vec![finding.load.label(), finding.pool.clone()];
                 [names, finding.cells()].concat()
             });
             let table = markdown::table(&header.collect_vec(), rows);
@@ -156,8 +156,8 @@ impl Change {
 }
 
 impl Finding {
-    fn cell(&self) -> String {
-        format!("{} under {}", self.pool, self.load)
+    pub(super) fn cell(&self) -> String {
+        format!("{} under {}", self.pool, self.load.label())
     }
 
     fn title(&self) -> String {
@@ -214,7 +214,8 @@ impl Finding {
             Evidence::Limits(found) => (None, found.as_str()),
         };
         let mut record = Record::default();
-        record.text("workload", &self.load);
+        record.text("workload", &self.load.workload);
+        record.number("rate", self.load.rate());
         record.text("configuration", &self.pool);
         record.text("class", self.class.as_deref().unwrap_or_default());
         let measure = change.map_or("objective", |change| change.metric.measure().column());

@@ -28,6 +28,9 @@ fn the_margin_comes_from_the_flags_or_else_from_the_stored_plan() {
     let row = &slower.rows("out/checks.csv")[0];
     let figures = ["base", "candidate", "change"].map(|column| row.number(column));
     assert_eq!(figures, [1000.0, 800.0, -0.2]);
+    assert_eq!([row.text("workload"), row.text("rate")], ["api", "2000"]);
+    let tracked = slower.run("export out --format bencher");
+    tracked.exits(2).tells("only a verdict");
     slower.run(&format!("{COMPARE} --margin 30%")).exits(0);
     let ambiguous = slower.run(&format!("{COMPARE} --margin 30"));
     ambiguous.exits(2).tells("\"30%\"");

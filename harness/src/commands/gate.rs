@@ -1,7 +1,7 @@
 //! `poolbench gate`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use clap::{ArgGroup, Args};
@@ -64,7 +64,8 @@ pub(super) struct GateArgs {
     rules: Rules,
     #[command(flatten)]
     target: Target,
-    #[command(flatten)]
+    // Or the plan would be listed under the heading before it.
+    #[command(flatten, next_help_heading = None)]
     plan: PlanArgs,
 }
 
@@ -128,24 +129,23 @@ impl GateArgs {
         workshop: Option<&Workshop>,
     ) -> anyhow::Result<[Side; 2]> {
         let side = |index: usize, given: &Option<PathBuf>, experiment| {
-            let (name, program, commit) = match (given, workshop) {
-                (Some(path), _) => (path.display().to_string(), find_binary(path)?, None),
-                (None, None) => ("this binary".into(), env::current_exe()?, None),
+            let built = |workshop: &Workshop| Launcher::new(workshop.binary(index));
+            let (name, launcher, commit) = match (given, workshop) {
+                (Some(path), _) => (
+                    path.display().to_string(),
+                    Launcher::new(find_binary(path)?)?,
+                    None,
+                ),
+                (None, None) => ("this binary".into(), Launcher::own()?, None),
                 (None, Some(workshop)) if index == BASE => {
                     let commit = format!("{:.12}", workshop.commit);
-                    (
-                        format!("commit {commit}"),
-                        workshop.binary(BASE),
-                        Some(commit),
-                    )
+                    (format!("commit {commit}"), built(workshop)?, Some(commit))
                 }
-                (None, Some(workshop)) => {
-                    ("the working tree".into(), workshop.binary(CANDIDATE), None)
-                }
+                (None, Some(workshop)) => ("the working tree".into(), built(workshop)?, None),
             };
             anyhow::Ok(Side {
                 name,
-                launcher: Launcher::new(program)?,
+                launcher,
                 commit,
                 experiment,
                 slowdown: self

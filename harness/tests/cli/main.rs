@@ -12,3 +12,4 @@ mod stored;
 mod support;
 mod sweep;
 mod tune;
+mod verify;

@@ -10,14 +10,18 @@
 //! ```
 //!
 //! The rules go from single calls to whole pools under contention, and the first that is broken is
-//! reported. They leave a queue's order, and a policy's choice of what to drop, to the part. A race
-//! can escape any one run, so a pass is evidence and not proof.
+//! reported. The tasks differ in priority, tag and deadline. The rules leave a queue's order, and a
+//! policy's choice of what to drop, to the part. A race can escape any one run, so a pass is evidence
+//! and not proof.
+//!
+//! A queue may keep some places for some tasks, as a quota for each tenant does. Its
+//! [`room`](WorkQueue::room) must then count only the offers that succeed whatever the task.
 #![forbid(unsafe_code)]
 
+mod labels;
 mod policy;
 mod queue;
 mod rule;
-mod subject;
 mod traffic;
 mod witness;
 

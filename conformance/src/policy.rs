@@ -5,34 +5,22 @@ use std::thread;
 use std::time::Duration;
 
 use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
-use poolsmith::{RejectionPolicy, SaturatedPool, Task, ThreadPool, WorkQueue};
+use poolsmith::{Admission, RejectionPolicy, SaturatedPool, Task, ThreadPool, WorkQueue};
 
-use crate::rule::{Make, Rule, Verdict, panicked};
-use crate::traffic::{audit, storm, submit};
-use crate::witness::occupy;
+use crate::labels::{Labels, PLAIN, VARIED};
+use crate::rule::{Make, Rule, Verdict, ensure, panicked};
+use crate::traffic::{Answer, audit, occupy, storm, submit};
+use crate::witness::Fate;
 
 type Policy = Box<dyn RejectionPolicy>;
 
+#[rustfmt::skip] // Reads as a table.
 pub(crate) const RULES: &[Rule<Policy>] = &[
-    (
-        "its answer is true, and a task that it accepts runs",
-        |make| on_each_queue(make, |queue, policy| saturate(queue, policy, Relief::Room)),
-    ),
-    ("it returns once the pool is shut down", |make| {
-        on_each_queue(make, |queue, policy| {
-            saturate(queue, policy, Relief::Shutdown)
-        })
-    }),
-    ("every task has one fate when submitters race", |make| {
-        on_each_queue(make, |queue, policy| {
-            storm(
-                &ThreadPool::builder(queue, policy)
-                    .threads(2)
-                    .build()
-                    .expect("valid sizes"),
-            )
-        })
-    }),
+    ("its answer is true, and a task that it accepts runs", |make| saturates(make, Relief::Room)),
+    ("it returns once the pool is shut down", |make| saturates(make, Relief::Shutdown)),
+    ("every task has one fate when submitters race", |make| on_each_queue(make, |queue, policy| {
+        storm(ThreadPool::builder(queue, policy))
+    })),
 ];
 
 const CAPACITY: usize = 2;
@@ -41,7 +29,7 @@ const HEAD_START: Duration = Duration::from_millis(5);
 
 fn on_each_queue(
     make: Make<'_, Policy>,
-    check: fn(Box<dyn WorkQueue>, Policy) -> Verdict,
+    check: impl Fn(Box<dyn WorkQueue>, Policy) -> Verdict,
 ) -> Verdict {
     let queues: [Box<dyn WorkQueue>; 4] = [
         Box::new(ArrayQueue::new(CAPACITY).expect("a valid capacity")),
@@ -56,13 +44,22 @@ fn on_each_queue(
 }
 
 /// What ends the wait of a policy that waits.
+#[derive(Clone, Copy)]
 enum Relief {
     Room,
     Shutdown,
 }
 
+fn saturates(make: Make<'_, Policy>, relief: Relief) -> Verdict {
+    VARIED.into_iter().try_for_each(|labels| {
+        on_each_queue(make, |queue, policy| {
+            saturate(queue, policy, labels, relief)
+        })
+    })
+}
+
 /// Submits one task to a pool that is full.
-fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, relief: Relief) -> Verdict {
+fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, labels: Labels, relief: Relief) -> Verdict {
     let (places, asked) = (queue.capacity().limit(), Arc::new(OnceLock::new()));
     let tell = Arc::clone(&asked);
     let policy = move |task: Task, pool: &SaturatedPool<'_>| {
@@ -75,11 +72,11 @@ fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, relief: Relief) -> Verdic
         .expect("valid sizes");
     let hold = occupy(&pool);
     let mut tasks = (0..places)
-        .map(|_| submit(&pool, 0))
+        .map(|_| submit(&pool, PLAIN))
         .collect::<Verdict<Vec<_>>>()?;
 
     let newcomer = thread::scope(|scope| {
-        let submitter = scope.spawn(|| submit(&pool, 0));
+        let submitter = scope.spawn(|| submit(&pool, labels));
         asked.wait();
         thread::sleep(HEAD_START);
         match relief {
@@ -89,6 +86,15 @@ fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, relief: Relief) -> Verdic
         submitter.join().unwrap_or_else(panicked)
     });
     drop(hold);
-    tasks.push(newcomer?);
+    let (answer, witness) = newcomer?;
+    // No later task can have displaced it.
+    if answer == Answer::Admitted(Admission::Accepted) {
+        let fate = witness.wait();
+        ensure!(
+            fate == Fate::Ran,
+            "the answer was Accepted, but the task {fate}"
+        );
+    }
+    tasks.push((answer, witness));
     audit(&pool, &tasks)
 }

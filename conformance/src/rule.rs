@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Barrier};
 use std::time::Duration;
 use std::{fmt, thread};
 
@@ -76,24 +76,19 @@ pub(crate) fn panicked<T>(payload: Box<dyn Any + Send>) -> Verdict<T> {
     ))
 }
 
-/// Runs `work` on several threads that start together, and returns what each made of its index.
-pub(crate) fn race<T: Send>(
-    threads: usize,
-    work: impl Fn(usize) -> Verdict<T> + Sync,
-) -> Verdict<Vec<T>> {
-    let start = std::sync::Barrier::new(threads);
-    let run = |index| {
+pub(crate) const RACERS: usize = 3;
+
+/// Runs `work` on [`RACERS`] threads that start together, and returns all that they made.
+pub(crate) fn race<T: Send>(work: impl Fn() -> Verdict<Vec<T>> + Sync) -> Verdict<Vec<T>> {
+    let start = Barrier::new(RACERS);
+    let run = || {
         start.wait();
-        work(index)
+        work()
     };
-    let verdicts: Vec<_> = thread::scope(|scope| {
-        let racers: Vec<_> = (0..threads)
-            .map(|index| scope.spawn(move || run(index)))
-            .collect();
-        racers
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(panicked))
-            .collect()
+    let verdicts = thread::scope(|scope| {
+        let racers = [(); RACERS].map(|()| scope.spawn(run));
+        racers.map(|it| it.join().unwrap_or_else(panicked))
     });
-    verdicts.into_iter().collect()
+    let made: Verdict<Vec<_>> = verdicts.into_iter().collect();
+    Ok(made?.into_iter().flatten().collect())
 }

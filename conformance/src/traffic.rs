@@ -1,24 +1,27 @@
-//! Whole pools under contention.
+//! Submitting to whole pools, and auditing them.
 
-use poolsmith::{Admission, Rejected, ThreadPool};
+use std::sync::mpsc;
+use std::time::Duration;
 
+use poolsmith::{Admission, Builder, Rejected, ThreadPool};
+
+use crate::labels::{Labels, mixed};
 use crate::rule::{Verdict, ensure, race};
 use crate::witness::{Fate, Witness};
 
-const SUBMITTERS: usize = 3;
 const TASKS_EACH: usize = 100;
 
 /// What a submitter was told.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Answer {
     Admitted(Admission),
     HandedBack,
 }
 
 /// Submits a task, and holds the answer against what has become of the task so far.
-pub(crate) fn submit(pool: &ThreadPool, priority: i32) -> Verdict<(Answer, Witness)> {
+pub(crate) fn submit(pool: &ThreadPool, labels: Labels) -> Verdict<(Answer, Witness)> {
     let (task, witness) = Witness::new();
-    let answer = pool.task().priority(priority).execute(task);
+    let answer = labels.on(pool).execute(task);
     let fate = witness.fate();
     match answer.map_err(Rejected::into_task) {
         Ok(admission) => {
@@ -45,16 +48,14 @@ pub(crate) fn submit(pool: &ThreadPool, priority: i32) -> Verdict<(Answer, Witne
 /// Ends the pool. Every accepted task must have run, or be counted as discarded.
 pub(crate) fn audit(pool: &ThreadPool, tasks: &[(Answer, Witness)]) -> Verdict {
     // A shutdown would wake the workers, and so hide a stranded task.
-    let fates: Vec<_> = tasks
-        .iter()
-        .map(|(answer, witness)| (*answer, witness.wait()))
-        .collect();
+    let is_dropped = |(answer, witness): &&(Answer, Witness)| {
+        witness.wait() == Fate::Dropped && *answer != Answer::HandedBack
+    };
+    let dropped = tasks.iter().filter(is_dropped).count() as u64;
     pool.shutdown();
-    _ = pool.await_termination(std::time::Duration::MAX);
+    _ = pool.await_termination(Duration::MAX);
 
-    let unrun =
-        |&&(answer, fate): &&(Answer, Fate)| answer != Answer::HandedBack && fate == Fate::Dropped;
-    let (dropped, stats) = (fates.iter().filter(unrun).count() as u64, pool.stats());
+    let stats = pool.stats();
     ensure!(
         dropped == stats.discarded,
         "{dropped} tasks were dropped unrun, but {} were reported as discarded",
@@ -68,17 +69,25 @@ pub(crate) fn audit(pool: &ThreadPool, tasks: &[(Answer, Witness)]) -> Verdict {
 }
 
 /// Submits from several threads at once, resizing the pool on the way.
-pub(crate) fn storm(pool: &ThreadPool) -> Verdict {
-    let tasks = race(SUBMITTERS, |_| {
-        let task = |index: usize| {
+pub(crate) fn storm(builder: Builder) -> Verdict {
+    let pool = builder.threads(2).build().expect("valid sizes");
+    let tasks = race(|| {
+        let task = |(index, labels): (usize, _)| {
             if index.is_multiple_of(25) {
                 let threads = 1 + index % 3;
-                pool.resize(threads, threads)
-                    .map_err(|error| error.to_string())?;
+                pool.resize(threads, threads).expect("valid sizes");
             }
-            submit(pool, index as i32 % 3)
+            submit(&pool, labels)
         };
-        (0..TASKS_EACH).map(task).collect::<Verdict<Vec<_>>>()
+        mixed().take(TASKS_EACH).enumerate().map(task).collect()
     })?;
-    audit(pool, &tasks.into_iter().flatten().collect::<Vec<_>>())
+    audit(&pool, &tasks)
+}
+
+/// Keeps the first worker of a new pool inside a task, until the result is dropped.
+pub(crate) fn occupy(pool: &ThreadPool) -> mpsc::Sender<()> {
+    let (hold, released) = mpsc::channel();
+    let task = move || _ = released.recv();
+    pool.try_execute(task).expect("a new pool starts a thread");
+    hold
 }

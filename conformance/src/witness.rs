@@ -1,9 +1,7 @@
-//! Tasks that tell what became of them, and a way to keep a worker busy.
+//! Tasks that tell what became of them.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock, mpsc};
-
-use poolsmith::ThreadPool;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fate {
@@ -47,12 +45,4 @@ impl Witness {
     pub(crate) fn wait(&self) -> Fate {
         *self.0.wait()
     }
-}
-
-/// Keeps the first worker of a new pool inside a task, until the result is dropped.
-pub(crate) fn occupy(pool: &ThreadPool) -> mpsc::Sender<()> {
-    let (hold, released) = mpsc::channel();
-    let task = move || _ = released.recv();
-    pool.try_execute(task).expect("a new pool starts a thread");
-    hold
 }

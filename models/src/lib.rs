@@ -5,6 +5,7 @@
 //! or a stranded task leaves every thread blocked, which loom reports as a deadlock.
 #![cfg(all(test, loom))]
 
+mod batches;
 mod hand_off;
 mod handle;
 mod parking;

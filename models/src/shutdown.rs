@@ -35,7 +35,7 @@ fn shutdown_now(pool: &ThreadPool) -> usize {
 /// Builds a pool, and begins the race.
 type Scene = fn(Builder) -> ThreadPool;
 
-fn new(builder: Builder) -> ThreadPool {
+fn unstarted(builder: Builder) -> ThreadPool {
     let pool = builder.build().unwrap();
     race();
     pool
@@ -102,7 +102,7 @@ fn submit_against_shutdown_now() {
 fn the_first_task_against_both_shutdowns() {
     for ending in [shutdown, shutdown_now] {
         explore(2, [Ran, Refused], move || {
-            submit_against(ending, new, fixed(array(1), 1))
+            submit_against(ending, unstarted, fixed(array(1), 1))
         });
     }
 }
@@ -128,7 +128,7 @@ fn submit_against_shutdown_and_the_last_worker_retiring() {
 fn shutdown_against_a_parking_worker() {
     for ending in [shutdown, shutdown_now] {
         explore(3, [1], move || {
-            let pool = new(fixed(array(1), 1));
+            let pool = unstarted(fixed(array(1), 1));
             run_one(&pool);
             ending(&pool);
             terminated(&pool).completed
@@ -139,7 +139,7 @@ fn shutdown_against_a_parking_worker() {
 #[test]
 fn shutdown_now_interrupts_a_sleeping_task() {
     explore(3, [true], || {
-        let pool = new(fixed(array(1), 1));
+        let pool = unstarted(fixed(array(1), 1));
         let sleeper = pool.submit(|| poolsmith::sleep(Duration::MAX)).unwrap();
         shutdown_now(&pool);
         terminated(&pool);

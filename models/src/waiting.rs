@@ -8,8 +8,8 @@ use poolsmith::policy::{Block, DiscardOldest};
 use poolsmith::{Builder, Reason, ThreadPool};
 
 use crate::support::{
-    Latch, MOMENT, STORING, array, block_on, explore, fixed, hand_off, linked, occupy, race,
-    run_one, settle, spawn, waker_of,
+    Latch, MOMENT, STORING, array, block_on, explore, fixed, hand_off, linked, occupy, priority,
+    race, run_one, settle, spawn, waker_of,
 };
 
 /// A blocking pool whose queue is full, and whose one worker is busy until the latch is opened.
@@ -172,6 +172,21 @@ fn eviction_against_the_worker() {
         race();
         busy.open();
         run_one(&pool);
+        settle(&pool).discarded
+    });
+}
+
+/// The outcome is whether the newcomer was dropped before the worker made room for it.
+#[test]
+fn a_less_urgent_task_evicts_nothing() {
+    explore(2, [0, 1], || {
+        let pool = fixed(priority(1), 1).policy(DiscardOldest).build().unwrap();
+        let busy = occupy(&pool);
+        let urgent = pool.task().priority(1).submit(|| ()).unwrap();
+        race();
+        busy.open();
+        pool.execute(|| ()).unwrap();
+        urgent.join().unwrap();
         settle(&pool).discarded
     });
 }

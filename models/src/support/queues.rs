@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard};
 
-use poolsmith::queue::{ArrayQueue, LinkedQueue, SynchronousQueue};
+use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
 use poolsmith::{Capacity, Task, WorkQueue};
 use poolsmith_core::model::AtomicUsize;
 
 /// Makes a queue of a capacity.
-pub(crate) type Queue = fn(usize) -> Box<dyn WorkQueue>;
+type Queue = fn(usize) -> Box<dyn WorkQueue>;
 
 pub(crate) const STORING: [Queue; 3] = [array, linked, lock_free];
 
@@ -19,6 +19,10 @@ pub(crate) fn array(capacity: usize) -> Box<dyn WorkQueue> {
 
 pub(crate) fn linked(capacity: usize) -> Box<dyn WorkQueue> {
     Box::new(LinkedQueue::bounded(capacity).unwrap())
+}
+
+pub(crate) fn priority(capacity: usize) -> Box<dyn WorkQueue> {
+    Box::new(PriorityQueue::bounded(capacity).unwrap())
 }
 
 pub(crate) fn hand_off() -> Box<dyn WorkQueue> {

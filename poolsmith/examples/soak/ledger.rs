@@ -13,12 +13,7 @@ pub(crate) struct Ledger(&'static [Slot]);
 
 impl Ledger {
     pub(crate) fn new(slots: usize) -> Self {
-        Self(
-            (0..slots)
-                .map(|_| Slot::default())
-                .collect::<Vec<_>>()
-                .leak(),
-        )
+        Self(Vec::leak((0..slots).map(|_| Slot::default()).collect()))
     }
 
     /// Equal shares of the first `tasks` slots.
@@ -88,7 +83,7 @@ pub(crate) struct Fates {
 }
 
 impl Account {
-    pub(crate) fn used(&self) -> usize {
+    fn used(&self) -> usize {
         self.promises.len()
     }
 

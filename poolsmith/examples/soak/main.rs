@@ -5,30 +5,25 @@
 //! task has exactly one fate, every round ends, and memory and threads return to where they began.
 //! The seed fixes the pools and the calls, but not how the threads interleave.
 
+mod footprint;
 mod ledger;
 mod plan;
 mod round;
 mod submitter;
 
-use std::alloc::System;
 use std::num::NonZero;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, panic, process, thread};
 
-use cap::Cap;
 use poolsmith::Stats;
 
+use footprint::Footprint;
 use ledger::Ledger;
 use plan::Plan;
 
-#[global_allocator]
-static HEAP: Cap<System> = Cap::new(System, usize::MAX);
-
 /// A round takes a fraction of a second. One that takes this long hangs.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// What the process may keep for good, such as a few hundred bytes for each thread alive at once.
-const HEAP_SLACK: usize = 32 * 1024;
 
 fn main() {
     let numbers: Result<Vec<u64>, _> = env::args().skip(1).map(|it| it.parse()).collect();
@@ -55,51 +50,44 @@ fn main() {
 
 fn soak(tasks: u64, seed: u64) {
     let (ledger, watchdog) = (Ledger::new(plan::MOST_TASKS), start_watchdog());
-    let mut plans = plan::rounds(seed);
     let (began, at_start) = (Instant::now(), Footprint::now());
-    let (mut total, mut rounds) = (Stats::default(), 0);
-    while total.attempts < tasks {
-        let plan = plans.next().expect("the rounds are endless");
+    let (mut attempts, mut rounds, mut totals) = (0, 0, fates(&Stats::default()));
+    for plan in plan::rounds(seed) {
         watchdog.send(plan).expect("the watchdog lives");
         let stats = round::run(&plan, ledger).and_then(|stats| at_start.regained().map(|()| stats));
-        match stats {
-            Ok(stats) => add(&mut total, &stats),
-            Err(fault) => panic!("round {rounds} failed: {fault}\n{plan:?}"),
+        let stats =
+            stats.unwrap_or_else(|fault| panic!("round {rounds} failed: {fault}\n{plan:?}"));
+        for ((_, total), (_, count)) in totals.iter_mut().zip(fates(&stats)) {
+            *total += count;
         }
+        attempts += stats.attempts;
         rounds += 1;
+        if attempts >= tasks {
+            break;
+        }
     }
 
     let (seconds, at_end) = (began.elapsed().as_secs_f64(), Footprint::now());
-    let millions = total.attempts as f64 / seconds / 1e6;
-    println!(
-        "{} tasks in {rounds} pools, {seconds:.1} s, {millions:.1} million a second",
-        total.attempts
-    );
-    for (fate, count) in fates(&mut total) {
+    let millions = attempts as f64 / seconds / 1e6;
+    println!("{attempts} tasks in {rounds} pools, {seconds:.1} s, {millions:.1} million a second");
+    for (fate, count) in totals {
         println!("{count:>14} {fate}");
     }
     println!("at the start: {at_start:?}\nat the end:   {at_end:?}");
     println!("every task had exactly one fate");
 }
 
-fn fates(stats: &mut Stats) -> [(&'static str, &mut u64); 8] {
+fn fates(stats: &Stats) -> [(&'static str, u64); 8] {
     [
-        ("completed", &mut stats.completed),
-        ("of those, in the caller", &mut stats.ran_in_caller),
-        ("panicked", &mut stats.panicked),
-        ("rejected", &mut stats.rejected),
-        ("discarded", &mut stats.discarded),
-        ("cancelled", &mut stats.cancelled),
-        ("expired", &mut stats.expired),
-        ("drained", &mut stats.drained),
+        ("completed", stats.completed),
+        ("of those, in the caller", stats.ran_in_caller),
+        ("panicked", stats.panicked),
+        ("rejected", stats.rejected),
+        ("discarded", stats.discarded),
+        ("cancelled", stats.cancelled),
+        ("expired", stats.expired),
+        ("drained", stats.drained),
     ]
-}
-
-fn add(total: &mut Stats, round: &Stats) {
-    total.attempts += round.attempts;
-    for ((_, sum), (_, count)) in fates(total).into_iter().zip(fates(&mut round.clone())) {
-        *sum += *count;
-    }
 }
 
 /// Ends the process if it is not told of the next round in time.
@@ -116,37 +104,4 @@ fn start_watchdog() -> mpsc::SyncSender<Plan> {
         }
     });
     sender
-}
-
-#[derive(Debug)]
-struct Footprint {
-    heap_bytes: usize,
-    /// `None` where the system does not tell.
-    threads: Option<NonZero<usize>>,
-}
-
-impl Footprint {
-    fn now() -> Self {
-        let threads = num_threads::num_threads();
-        let heap_bytes = HEAP.allocated();
-        Self {
-            heap_bytes,
-            threads,
-        }
-    }
-
-    /// The kernel lists a thread for a moment after it was joined, so this looks more than once.
-    fn regained(&self) -> Result<(), String> {
-        let began = Instant::now();
-        loop {
-            let now = Self::now();
-            if now.threads == self.threads && now.heap_bytes <= self.heap_bytes + HEAP_SLACK {
-                return Ok(());
-            }
-            if began.elapsed() > PATIENCE / 6 {
-                return Err(format!("a leak: {now:?}, up from {self:?}"));
-            }
-            thread::sleep(Duration::from_micros(50));
-        }
-    }
 }

@@ -10,7 +10,7 @@ use poolsmith::{RunState, Stats};
 
 use crate::ledger::{Fates, Ledger};
 use crate::plan::{Ending, Plan, Policy};
-use crate::submitter::Submitter;
+use crate::submitter::{Report, Submitter};
 
 pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     let mut rng = Rng::with_seed(plan.seed);
@@ -35,35 +35,57 @@ pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     }
     assert!(pool.await_termination(Duration::MAX));
     assert_eq!(pool.state(), RunState::Terminated);
+    assert_eq!(
+        terminations.load(Relaxed),
+        1,
+        "runs of the termination hook"
+    );
 
-    let (mut fates, mut cancelled, mut drained) = (Fates::default(), 0, 0);
+    let stats = pool.stats();
+    audit(plan, reports, &stats).map(|()| stats)
+}
+
+/// Holds the pool's statistics against what the submitters and the ledger saw.
+fn audit(plan: &Plan, reports: Vec<Report>, stats: &Stats) -> Result<(), String> {
+    let (mut fates, mut cancelled, mut drained, mut with_deadline) = (Fates::default(), 0, 0, 0);
     for report in reports {
         report.account.audit(&mut fates)?;
         cancelled += report.cancelled;
         drained += report.drained;
+        with_deadline += report.with_deadline;
     }
-    let stats = pool.stats();
-    let left = stats.threads + stats.active + stats.queued;
+    let tasks = fates.ran + fates.dropped;
+    let left = (stats.threads + stats.active + stats.queued) as u64;
+    // A pool that loses a task could otherwise balance its books under any of these headings.
+    let any_if = |allowed: bool| if allowed { fates.dropped } else { 0 };
+    let may_discard = matches!(plan.policy, Policy::Discard | Policy::DiscardOldest);
+    let may_drain = plan.ending == Ending::ShutdownNow;
     // A task that is cancelled after it was drained or evicted is counted as that.
     let may_evict = plan.policy == Policy::DiscardOldest;
     let taken_first = stats.drained + if may_evict { stats.discarded } else { 0 };
-    let cancelled = stats
-        .cancelled
-        .clamp(cancelled.saturating_sub(taken_first), cancelled);
+    let surely_cancelled = cancelled.saturating_sub(taken_first);
     let figures = [
-        ("attempts", stats.attempts, fates.ran + fates.dropped),
-        ("settled", stats.settled(), fates.ran + fates.dropped),
-        ("ran", stats.completed + stats.panicked, fates.ran),
-        ("cancelled", stats.cancelled, cancelled),
+        ("attempts", stats.attempts, tasks..=tasks),
+        ("settled", stats.settled(), tasks..=tasks),
+        (
+            "ran",
+            stats.completed + stats.panicked,
+            fates.ran..=fates.ran,
+        ),
+        ("cancelled", stats.cancelled, surely_cancelled..=cancelled),
+        ("discarded", stats.discarded, 0..=any_if(may_discard)),
+        ("expired", stats.expired, 0..=with_deadline),
         // Scoped tasks, and those that were cancelled meanwhile, are drained but not handed back.
-        ("drained", stats.drained.min(drained), drained),
-        ("abandoned", stats.abandoned, 0),
-        ("stray panics", stats.stray_panics, 0),
-        ("threads and tasks left", left as u64, 0),
-        ("terminations", terminations.load(Relaxed), 1),
+        ("drained", stats.drained, drained..=any_if(may_drain)),
+        ("forwarded", stats.forwarded, 0..=0),
+        ("abandoned", stats.abandoned, 0..=0),
+        ("stray panics", stats.stray_panics, 0..=0),
+        ("threads and tasks left", left, 0..=0),
     ];
-    match figures.iter().find(|(_, counted, seen)| counted != seen) {
-        Some((name, counted, seen)) => Err(format!("{name}: {counted}, not {seen}\n{stats:?}")),
-        None => Ok(stats),
+    for (name, counted, allowed) in figures {
+        if !allowed.contains(&counted) {
+            return Err(format!("{name}: {counted}, not {allowed:?}\n{stats:?}"));
+        }
     }
+    Ok(())
 }

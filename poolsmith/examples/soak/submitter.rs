@@ -23,6 +23,8 @@ pub(crate) struct Report {
     pub(crate) cancelled: u64,
     /// Tasks that `shutdown_now` handed to it.
     pub(crate) drained: u64,
+    /// Tasks that it gave a deadline.
+    pub(crate) with_deadline: u64,
 }
 
 pub(crate) struct Submitter<'a> {
@@ -43,6 +45,7 @@ impl<'a> Submitter<'a> {
             account,
             cancelled: 0,
             drained: 0,
+            with_deadline: 0,
         };
         Self {
             pool,
@@ -206,6 +209,7 @@ impl<'a> Submitter<'a> {
     fn with_deadlines(&mut self, tasks: usize) {
         let limit = Duration::from_micros(self.rng.u64(..200));
         let options = self.pool.task().start_within(limit);
+        self.report.with_deadline += tasks as u64;
         for _ in 0..tasks {
             let slot = self.open();
             let token = slot.token();
@@ -240,17 +244,15 @@ impl<'a> Submitter<'a> {
     fn meet(&mut self) {
         let threads = self.pool.settings().core_threads;
         let barrier = Arc::new(Barrier::new(threads));
-        let mut submit = |barrier: Arc<Barrier>| {
-            let token = self.report.account.open(Promise::Either).token();
+        let submit = |_| {
+            let (token, barrier) = (self.open().token(), Arc::clone(&barrier));
             let future = self.pool.task().priority(i32::MIN).submit_async(move || {
                 token.run();
                 barrier.wait();
             });
             pollster::block_on(future)
         };
-        let handles: Vec<_> = (0..threads)
-            .flat_map(|_| submit(Arc::clone(&barrier)))
-            .collect();
+        let handles: Vec<_> = (0..threads).flat_map(submit).collect();
         handles.into_iter().for_each(|it| it.join().unwrap());
     }
 

@@ -7,7 +7,8 @@ use std::thread::{self, JoinHandle};
 use core_affinity::CoreId;
 use poolsmith::{ThreadFactory, Worker, presets};
 
-/// Hands out these CPUs in turn.
+/// Hands out these CPUs in turn. An index never repeats, so this suits a pool whose workers stay: one
+/// that replaces a retired worker may get a CPU that is taken.
 struct Pinned(Vec<CoreId>);
 
 impl ThreadFactory for Pinned {

@@ -13,7 +13,9 @@ use tokio::task::JoinSet;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Gives up when interrupted, so that an abandoned request frees its worker.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Gives up when interrupted, so that a request that times out frees its worker.
 fn primes_below(limit: u32) -> usize {
     (2..limit)
         .take_while(|_| !poolsmith::interrupted())
@@ -26,17 +28,30 @@ async fn answer(mut client: TcpStream, pool: Arc<ThreadPool>) -> Result<()> {
     // The try form never blocks the event loop. `submit_async` would wait for room instead.
     let reply = match pool.try_submit(move || primes_below(limit)) {
         Err(_) => "busy".to_owned(),
-        Ok(count) => {
-            let count = tokio::time::timeout(Duration::from_secs(60), count.cancel_on_drop());
-            count.await??.to_string()
-        }
+        Ok(count) => count.cancel_on_drop().await?.to_string(),
     };
     Ok(client.write_all(reply.as_bytes()).await?)
 }
 
+/// The limit covers a client that never speaks, as well as a count that takes too long.
+async fn attend(client: TcpStream, pool: Arc<ThreadPool>) {
+    match tokio::time::timeout(PATIENCE, answer(client, pool)).await {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => eprintln!("a request failed: {error}"),
+        Err(_) => eprintln!("a request timed out"),
+    }
+}
+
 async fn serve(listener: TcpListener, pool: Arc<ThreadPool>) {
-    while let Ok((client, _)) = listener.accept().await {
-        tokio::spawn(answer(client, Arc::clone(&pool)));
+    loop {
+        match listener.accept().await {
+            Ok((client, _)) => _ = tokio::spawn(attend(client, Arc::clone(&pool))),
+            // Overload can use up the file descriptors, and the service must outlast that.
+            Err(error) => {
+                eprintln!("cannot accept a client: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
     }
 }
 

@@ -78,10 +78,10 @@ fn compare(options: &Options, rows: &[Row], scale: Scale) -> Result<()> {
         sections.push(section);
     }
     tables::print_total(&sections);
-    if let Some(path) = options.csv_path() {
+    if let Some(path) = options.csv_path(&entrants) {
         write(&path, &tables::csv(&sections)?)?;
     }
-    if let Some(path) = options.svg_path() {
+    if let Some(path) = options.svg_path(&entrants) {
         write(&path, chart::svg(&sections).as_bytes())?;
     }
     eprintln!(

@@ -101,17 +101,23 @@ impl Options {
             .collect()
     }
 
-    pub(crate) fn csv_path(&self) -> Option<PathBuf> {
-        self.output(self.csv.as_deref(), "results/peers.csv")
+    pub(crate) fn csv_path(&self, entrants: &[&Entrant]) -> Option<PathBuf> {
+        self.output(self.csv.as_deref(), "results/peers.csv", entrants)
     }
 
-    pub(crate) fn svg_path(&self) -> Option<PathBuf> {
-        self.output(self.svg.as_deref(), "docs/images/peers.svg")
+    pub(crate) fn svg_path(&self, entrants: &[&Entrant]) -> Option<PathBuf> {
+        self.output(self.svg.as_deref(), "docs/images/peers.svg", entrants)
     }
 
-    fn output(&self, chosen: Option<&Path>, reference: &str) -> Option<PathBuf> {
+    /// Goes by the `entrants` that ran, since a machine may lack the JDK.
+    fn output(
+        &self,
+        chosen: Option<&Path>,
+        reference: &str,
+        entrants: &[&Entrant],
+    ) -> Option<PathBuf> {
         let is_full = self.filters.is_empty()
-            && self.pools.is_empty()
+            && entrants.len() == ENTRANTS.len()
             && self.rounds >= ROUNDS
             && self.millis >= MILLIS;
         let reference = (is_full && !self.no_write).then_some(Path::new(reference));

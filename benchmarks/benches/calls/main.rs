@@ -3,6 +3,7 @@
 mod parts;
 mod pools;
 mod results;
+mod support;
 mod tasks;
 
 use std::time::Duration;

@@ -5,7 +5,7 @@ use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
 use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
 use poolsmith::{RejectionPolicy, Task, WorkQueue};
 
-use crate::pools::{CAPACITY, array, drain, tiny_unit, while_occupied};
+use crate::support::{CAPACITY, array, drain, tiny_unit, while_occupied};
 
 pub(crate) fn queues(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("offer and poll");

@@ -1,53 +1,12 @@
-//! The pool that the benchmarks share, and the calls that concern a pool as a whole.
+//! The calls that concern a pool as a whole.
 
-use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Barrier};
 use std::thread;
-use std::time::Duration;
 
 use criterion::Criterion;
-use poolsmith::policy::Block;
-use poolsmith::queue::ArrayQueue;
-use poolsmith::{Builder, ThreadPool, WorkQueue, presets};
+use poolsmith::presets;
 
-pub(crate) const WORKERS: usize = 2;
-pub(crate) const CAPACITY: usize = 1024;
-
-pub(crate) fn blocking(queue: impl WorkQueue) -> Builder {
-    ThreadPool::builder(queue, Block::forever()).threads(WORKERS)
-}
-
-pub(crate) fn array() -> Builder {
-    blocking(ArrayQueue::new(CAPACITY).unwrap())
-}
-
-/// A near-empty task that captures 24 bytes.
-pub(crate) fn tiny(id: u64) -> impl FnOnce() -> u64 + Send + Copy {
-    let data = [id; 3];
-    move || black_box(data)[0]
-}
-
-pub(crate) fn tiny_unit(id: u64) -> impl FnOnce() + Send + Copy {
-    let task = tiny(id);
-    move || _ = task()
-}
-
-pub(crate) fn drain(pool: &ThreadPool) {
-    assert!(pool.wait_idle(Duration::MAX));
-}
-
-/// Runs `f` while the only worker of `pool` is inside a task.
-pub(crate) fn while_occupied<R>(pool: &ThreadPool, f: impl FnOnce() -> R) -> R {
-    let barrier = Arc::new(Barrier::new(2));
-    let inside = Arc::clone(&barrier);
-    pool.execute(move || _ = (inside.wait(), inside.wait()))
-        .unwrap();
-    barrier.wait();
-    let result = f();
-    barrier.wait();
-    result
-}
+use crate::support::{WORKERS, array, drain, tiny_unit};
 
 pub(crate) fn life(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("pool");

@@ -7,8 +7,7 @@ use criterion::{Bencher, Criterion};
 use poolsmith::queue::LinkedQueue;
 use poolsmith::{ThreadPool, presets};
 
-use crate::pools::{array, blocking, tiny, tiny_unit, while_occupied};
-use crate::tasks::flood;
+use crate::support::{array, blocking, flood, tiny, tiny_unit, while_occupied};
 
 /// Times whole batches of `size` tasks, and reports the time for one task.
 fn in_batches(bencher: &mut Bencher, size: u64, mut batch: impl FnMut()) {

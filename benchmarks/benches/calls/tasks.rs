@@ -5,21 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use criterion::{Bencher, Criterion};
+use criterion::Criterion;
 use poolsmith::queue::{LinkedQueue, PriorityQueue, SynchronousQueue};
-use poolsmith::{Builder, Growth, Recorder, ThreadPool};
+use poolsmith::{Builder, Growth, Recorder};
 
-use crate::pools::{CAPACITY, WORKERS, array, blocking, drain, tiny_unit};
-
-/// Times one call of `submit` for each task, until the last task has run.
-pub(crate) fn flood(bencher: &mut Bencher, pool: &ThreadPool, submit: impl Fn(u64)) {
-    bencher.iter_custom(|tasks| {
-        let start = Instant::now();
-        (0..tasks).for_each(&submit);
-        drain(pool);
-        start.elapsed()
-    });
-}
+use crate::support::{CAPACITY, WORKERS, array, blocking, drain, flood, tiny_unit};
 
 fn plain(criterion: &mut Criterion, name: &str, builder: Builder) {
     let pool = builder.build().unwrap();
@@ -45,35 +35,22 @@ fn channel(tasks: u64) -> Duration {
 
 pub(crate) fn execute(criterion: &mut Criterion) {
     criterion.bench_function("execute/crossbeam channel", |b| b.iter_custom(channel));
-    plain(criterion, "execute/array", array());
-    plain(
-        criterion,
-        "execute/linked",
-        blocking(LinkedQueue::bounded(CAPACITY).unwrap()),
-    );
-    plain(
-        criterion,
-        "execute/unbounded",
-        blocking(LinkedQueue::unbounded()),
-    );
-    plain(
-        criterion,
-        "execute/priority",
-        blocking(PriorityQueue::bounded(CAPACITY).unwrap()),
-    );
-    plain(
-        criterion,
-        "execute/synchronous",
-        blocking(SynchronousQueue::new()),
-    );
-    plain(
-        criterion,
-        "execute/threads-first",
-        array()
-            .core_threads(0)
-            .max_threads(8)
-            .growth(Growth::ThreadsFirst),
-    );
+    let linked = LinkedQueue::bounded(CAPACITY).unwrap();
+    let priority = PriorityQueue::bounded(CAPACITY).unwrap();
+    let elastic = array().core_threads(0).max_threads(8);
+    for (name, builder) in [
+        ("execute/array", array()),
+        ("execute/linked", blocking(linked)),
+        ("execute/unbounded", blocking(LinkedQueue::unbounded())),
+        ("execute/priority", blocking(priority)),
+        ("execute/synchronous", blocking(SynchronousQueue::new())),
+        (
+            "execute/threads-first",
+            elastic.growth(Growth::ThreadsFirst),
+        ),
+    ] {
+        plain(criterion, name, builder);
+    }
 }
 
 pub(crate) fn options(criterion: &mut Criterion) {

@@ -62,17 +62,14 @@ impl Runner {
         for entrant in order.iter().filter(|entrant| entrant.is_jdk()) {
             self.warm_up(case, entrant.name)?;
         }
-        for _ in 0..if case.load.is_timed() { self.rounds } else { 1 } {
+        let rounds = if case.load.is_timed() { self.rounds } else { 1 };
+        for _ in 0..rounds {
             for entrant in &order {
                 let failed = || format!("{} failed in {}", entrant.name, case.name());
                 let line = self.sample(case, entrant).with_context(failed)?;
-                for series in series
-                    .iter_mut()
-                    .filter(|series| series.pool == entrant.name)
-                {
-                    series
-                        .values
-                        .push(figure(&line, series.metric).with_context(failed)?);
+                for series in series.iter_mut().filter(|it| it.pool == entrant.name) {
+                    let value = figure(&line, series.metric).with_context(failed)?;
+                    series.values.push(value);
                 }
             }
             // No pool always goes first.
@@ -128,8 +125,6 @@ fn figure(line: &str, metric: &str) -> Result<f64> {
         .split(';')
         .filter_map(|pair| pair.split_once('='));
     let pair = pairs.find(|(name, _)| *name == metric);
-    Ok(pair
-        .with_context(|| format!("no {metric} in {line:?}"))?
-        .1
-        .parse()?)
+    let (_, value) = pair.with_context(|| format!("no {metric} in {line:?}"))?;
+    Ok(value.parse()?)
 }

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{Pool, submit_all, sum_replies, with_reply};
+use super::{Pool, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::Job;
 
@@ -66,10 +66,6 @@ impl<F: Fn(Boxed) + Send + Sync> Pool for Oneshot<F> {
     }
 
     fn join_all(&self, tasks: u32) -> u64 {
-        sum_replies(submit_all(tasks, |job| {
-            let (task, reply) = with_reply(job);
-            self.0(Box::new(task));
-            reply
-        }))
+        join_by_reply(tasks, |request| self.0(Box::new(|| request.answer())))
     }
 }

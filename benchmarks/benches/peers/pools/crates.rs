@@ -7,7 +7,7 @@ use std::time::Duration;
 use qubit_executor::service::{ExecutorService, SubmissionError};
 use qubit_thread_pool::FixedThreadPool;
 
-use super::{Pool, submit_all, sum_replies, with_reply};
+use super::{Pool, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::{Job, Work};
 
@@ -27,11 +27,7 @@ impl Pool for rayon::ThreadPool {
             let job = Job::new(0, Work::Nothing);
             return self.install(move || job.call());
         }
-        sum_replies(submit_all(tasks, |job| {
-            let (task, reply) = with_reply(job);
-            self.spawn(task);
-            reply
-        }))
+        join_by_reply(tasks, |request| self.spawn(|| request.answer()))
     }
 }
 
@@ -68,11 +64,7 @@ impl Pool for threadpool::ThreadPool {
     }
 
     fn join_all(&self, tasks: u32) -> u64 {
-        sum_replies(submit_all(tasks, |job| {
-            let (task, reply) = with_reply(job);
-            self.execute(task);
-            reply
-        }))
+        join_by_reply(tasks, |request| self.execute(|| request.answer()))
     }
 }
 

@@ -1,0 +1,104 @@
+//! The pools in the comparison, and the cases that each one takes part in.
+
+use super::{Pool, channels, crates, heap, ours};
+use crate::case::{Against, Case, Load, Queue};
+use crate::job::Job;
+
+pub(crate) const OURS: &str = "poolsmith";
+pub(crate) const FORK_JOIN: &str = "jdk-forkjoin";
+/// Not a pool but a yardstick: one thread on each core runs tasks in a loop.
+pub(crate) const BARE_CORES: &str = "bare-cores";
+
+struct BareCores;
+
+impl Pool for BareCores {
+    fn execute(&self, job: Job) {
+        job.run();
+    }
+}
+
+pub(crate) enum Runtime {
+    Rust(fn(&Case) -> Box<dyn Pool>),
+    /// Built by name in `Peers.java`.
+    Jdk,
+}
+
+pub(crate) struct Entrant {
+    pub(crate) name: &'static str,
+    pub(crate) runtime: Runtime,
+    /// Whether it gives the guarantee that the case asks for.
+    suits: fn(&Case) -> bool,
+}
+
+impl Entrant {
+    pub(crate) fn is_jdk(&self) -> bool {
+        matches!(self.runtime, Runtime::Jdk)
+    }
+
+    pub(crate) fn enters(&self, case: &Case) -> bool {
+        // These take seconds for each pool, and their targets do not depend on the peers.
+        let is_slow = matches!(case.load, Load::Idle | Load::Backlog(1_000_000..));
+        (self.suits)(case)
+            && (case.load.is_timed() || !self.is_jdk())
+            && (!is_slow || [OURS, "crossbeam", "rayon"].contains(&self.name))
+    }
+}
+
+#[rustfmt::skip] // Reads as a table.
+pub(crate) static ENTRANTS: &[Entrant] = &[
+    rust(OURS, ours::build, |_| true),
+    rust("crossbeam", channels::crossbeam, fifo),
+    rust("crossbeam-oneshot", channels::crossbeam_oneshot, |case| {
+        fifo(case) && matches!(case.load, Load::Join(_) | Load::SubmitAllocations)
+    }),
+    rust("flume", channels::flume, fifo),
+    rust("rayon", crates::rayon, unbounded),
+    rust("tokio", crates::tokio, unbounded),
+    rust("threadpool", crates::threadpool, unbounded),
+    rust("rusty_pool", crates::rusty_pool, unbounded),
+    rust("threadfin", crates::threadfin, fifo),
+    rust("qubit", crates::qubit, buffered),
+    rust("mutex-heap", heap::build, |case| !fifo(case)),
+    rust(BARE_CORES, |_| Box::new(BareCores), |case| {
+        case.checks.iter().any(|check| check.against == Against::Only(BARE_CORES))
+    }),
+    jdk("jdk-array", |case| buffered(case) && !unbounded(case)),
+    jdk("jdk-linked", buffered),
+    jdk("jdk-synchronous", |case| case.queue == Queue::HandOff),
+    jdk("jdk-priority", |case| matches!(case.queue, Queue::Priority(_, None))),
+    jdk(FORK_JOIN, unbounded),
+];
+
+const fn rust(
+    name: &'static str,
+    build: fn(&Case) -> Box<dyn Pool>,
+    suits: fn(&Case) -> bool,
+) -> Entrant {
+    let runtime = Runtime::Rust(build);
+    Entrant {
+        name,
+        runtime,
+        suits,
+    }
+}
+
+const fn jdk(name: &'static str, suits: fn(&Case) -> bool) -> Entrant {
+    let runtime = Runtime::Jdk;
+    Entrant {
+        name,
+        runtime,
+        suits,
+    }
+}
+
+fn fifo(case: &Case) -> bool {
+    case.queue.levels().is_none()
+}
+
+fn buffered(case: &Case) -> bool {
+    fifo(case) && case.queue != Queue::HandOff
+}
+
+fn unbounded(case: &Case) -> bool {
+    case.queue == Queue::Unbounded
+}

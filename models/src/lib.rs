@@ -11,6 +11,7 @@ mod handle;
 mod parking;
 mod retiring;
 mod shutdown;
+mod stalls;
 mod starting;
 mod support;
 mod waiting;

@@ -136,33 +136,6 @@ fn a_cancelled_task_makes_room_for_a_waiter() {
     });
 }
 
-/// One of the two is refused, and goes on to make room for the other.
-#[test]
-fn workers_that_block_on_their_own_pool_do_not_all_wait() {
-    explore(2, [1], || {
-        let builder = fixed(linked(1), 2).policy(Block::forever());
-        let (pool, go, done) = (
-            Arc::new(builder.build().unwrap()),
-            Latch::new(1),
-            Latch::new(2),
-        );
-        for _ in 0..2 {
-            let (its_pool, go, done) = (Arc::clone(&pool), go.clone(), done.clone());
-            let submit = move || {
-                go.wait();
-                _ = its_pool.execute(|| ());
-                done.open();
-            };
-            pool.execute(submit).unwrap();
-        }
-        pool.execute(|| ()).unwrap();
-        race();
-        go.open();
-        done.wait();
-        settle(&pool).rejected
-    });
-}
-
 /// The outcome is whether the queued task was evicted before the worker reached it.
 #[test]
 fn eviction_against_the_worker() {

@@ -90,6 +90,8 @@ pub trait WorkQueue: Send + Sync + 'static {
     }
 
     /// Changes the capacity, keeping every stored task. By default it cannot change.
+    ///
+    /// A queue is a hand-off for life or never, so it must refuse a change to or from zero.
     fn set_capacity(&self, capacity: Capacity) -> Result<(), CapacityError> {
         let _ = capacity;
         Err(CapacityError::Fixed)

@@ -16,7 +16,7 @@ pub enum Admission {
     Accepted,
     /// The policy ran it on the submitting thread.
     RanInCaller,
-    /// The policy dropped it.
+    /// The policy dropped it, or was to run it and found it expired.
     Discarded,
 }
 

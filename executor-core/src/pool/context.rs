@@ -14,7 +14,7 @@ use crate::sync::Ordering::Release;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicBool, thread_local};
 use crate::task::Runner;
-use crate::{Outcome, Task, TaskInfo};
+use crate::{JoinError, Outcome, Task, TaskInfo};
 
 /// The part of a worker that other threads see.
 pub(super) struct Member {
@@ -107,12 +107,13 @@ impl Shared {
             .for_each(|member| member.thread.unpark());
     }
 
-    /// Runs a task that found no room. On one of the pool's workers it is a task like any other.
+    /// Ends a wait for room that brought none. A worker of the pool runs the task like any other.
+    /// Another thread stops waiting only when the task is late.
     pub(super) fn run_here(&self, task: Task) {
         let info = task.info();
         match current().filter(|context| context.pool.id == self.id) {
             Some(context) => self.run_nested(task, &Helper(&context, info)),
-            None => self.run_nested(task, self),
+            None => self.dispose(task, Fate::Expired, JoinError::Expired),
         }
     }
 

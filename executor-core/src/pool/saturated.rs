@@ -73,11 +73,15 @@ impl SaturatedPool<'_> {
 
     /// Runs the task on this thread. As on a worker, a panic is counted and goes to the task's
     /// handle rather than to the submitter. The hooks around tasks do not run.
+    ///
+    /// A task that is past its [deadline](Task::deadline) expires instead, and the answer is
+    /// `Discarded`.
     pub fn run_in_caller(&self, task: Task) -> Admission {
         self.uncounted.set(None);
         self.pool.announce_room();
-        self.pool.run_nested(task, self.pool);
-        Admission::RanInCaller
+        let caller = Caller(self.pool, Cell::new(Admission::Discarded));
+        self.pool.run_nested(task, &caller);
+        caller.1.get()
     }
 
     /// Drops the task. Its handle resolves as [`JoinError::Discarded`].
@@ -152,20 +156,23 @@ impl Shared {
     }
 }
 
-/// The pool runs and dismisses tasks on threads that are not its workers.
-impl Runner for Shared {
+/// A submitter that runs its own task, and the answer that it has earned.
+struct Caller<'a>(&'a Shared, Cell<Admission>);
+
+impl Runner for Caller<'_> {
     fn finished(&self, outcome: Outcome<'_>) {
-        self.count(match outcome {
+        self.1.set(Admission::RanInCaller);
+        self.0.count(match outcome {
             Outcome::Completed => Fate::RanInCaller,
             Outcome::Panicked(_) => Fate::Panicked,
         });
     }
 
     fn skipped(&self, fate: Option<Fate>) {
-        fate.into_iter().for_each(|fate| self.count(fate));
+        self.0.skipped(fate);
     }
 
     fn stray_panic(&self) {
-        self.ledger.count_stray_panic();
+        self.0.stray_panic();
     }
 }

@@ -80,3 +80,14 @@ impl Shared {
         any
     }
 }
+
+/// The pool itself runs nothing. It hears of the tasks that are dismissed, on any thread.
+impl Runner for Shared {
+    fn skipped(&self, fate: Option<Fate>) {
+        fate.into_iter().for_each(|fate| self.count(fate));
+    }
+
+    fn stray_panic(&self) {
+        self.ledger.count_stray_panic();
+    }
+}

@@ -321,4 +321,14 @@ watched_tests! {
         drop(hold);
         assert_fates!(pool, completed: 3, ran_in_caller: 1, rejected: 1, discarded: 3);
     }
+
+    fn caller_runs_does_not_claim_to_have_run_a_task_that_expired() {
+        let ((pool, hold), log) = (full_pool(linked(1), CallerRuns), Log::new());
+        let late = pool.task().start_within(Duration::ZERO);
+        assert_eq!(late.execute(log.task(())).unwrap(), Admission::Discarded);
+        assert_eq!(failure(late.submit(log.task(())).unwrap().join()), "Expired");
+        drop(hold);
+        assert_fates!(pool, completed: 2, expired: 2);
+        assert!(log.entries().is_empty());
+    }
 }

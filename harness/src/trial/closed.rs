@@ -11,8 +11,8 @@ use std::thread::{self, Thread};
 
 use crossbeam_utils::CachePadded;
 
-use super::child::{Driver, Stage, in_caller};
-use super::recorder::{Recorder, Timing};
+use super::ledger::{Ledger, Times};
+use super::stage::{Driver, Stage, in_caller};
 
 /// Timed tasks, over all producers, after which the gap between timed tasks doubles.
 const SAMPLES_PER_STRIDE: usize = 4096;
@@ -268,9 +268,9 @@ impl Driver for ClosedLoop {
         self.lanes.iter().for_each(Lane::wake);
     }
 
-    fn record(&self, _: Range<u64>, recorder: &mut Recorder<'_>) {
+    fn record(&self, _: Range<u64>, ledger: &mut Ledger<'_>) {
         for lane in &self.lanes {
-            for (class, record) in lane.classes.iter().zip(&mut recorder.classes) {
+            for (class, record) in lane.classes.iter().zip(&mut ledger.classes) {
                 // Tasks may still be ending, so each count is read before those that include it.
                 let ran_in_caller = class.ran_in_caller.load(Acquire);
                 let completed = class.completed[1].load(Acquire);
@@ -293,9 +293,9 @@ impl Driver for ClosedLoop {
                 if finished > 0 {
                     let (due, started) = (sample.due.load(Relaxed), sample.started.load(Relaxed));
                     let task = &lane.stage.spec.tasks[sample.index.load(Relaxed) as usize];
-                    recorder.timing(
+                    ledger.completion(
                         task,
-                        Timing {
+                        Times {
                             due,
                             started,
                             finished,

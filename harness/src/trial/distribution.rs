@@ -4,12 +4,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
 use serde::{Deserialize, Serialize};
 
-/// Nanoseconds.
-pub(super) type Histogram = hdrhistogram::Histogram<u64>;
-
-pub(super) fn histogram() -> Histogram {
-    Histogram::new(2).expect("two significant digits are valid")
-}
+/// Of nanoseconds.
+type Histogram = hdrhistogram::Histogram<u64>;
 
 /// A histogram with its exact mean and maximum. It stays compressed, since a run holds thousands.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +49,7 @@ pub(super) struct Collector {
 impl Default for Collector {
     fn default() -> Self {
         Self {
-            histogram: histogram(),
+            histogram: Histogram::new(2).expect("two significant digits are valid"),
             sum_ns: 0.0,
             max_ns: 0,
         }

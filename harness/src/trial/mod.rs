@@ -3,14 +3,17 @@
 //! The spec holds the whole schedule and the CPU calibration, so two different harness binaries
 //! given one spec do the same work. [`Launcher`] is the parent's side and [`serve`] the child's.
 
+mod backlog;
 mod child;
 mod closed;
 mod distribution;
 mod launcher;
+mod ledger;
 mod measurement;
 mod open;
-mod recorder;
 mod spec;
+mod stage;
+mod watch;
 mod work;
 
 pub(crate) use child::serve;

@@ -7,8 +7,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
-use super::child::{Driver, Stage, in_caller};
-use super::recorder::{Recorder, Timing};
+use super::backlog::Backlog;
+use super::ledger::{Ledger, Times};
+use super::stage::{Driver, Stage, in_caller};
 use crate::{limits, schedule::nanos};
 
 const UNFINISHED: u8 = 0;
@@ -106,13 +107,11 @@ impl Driver for OpenLoop {
             if self.overflowed.load(Relaxed) {
                 return;
             }
-            let (slot, ticket) = (
-                &self.slots[index],
-                Ticket {
-                    driver: self,
-                    index,
-                },
-            );
+            let slot = &self.slots[index];
+            let ticket = Ticket {
+                driver: self,
+                index,
+            };
             if let Err(_refused) = stage.offer(task.priority, move || ticket.run()) {
                 slot.fate.store(REJECTED, Release);
             }
@@ -124,7 +123,7 @@ impl Driver for OpenLoop {
         }
     }
 
-    fn record(&self, window: Range<u64>, recorder: &mut Recorder<'_>) {
+    fn record(&self, window: Range<u64>, ledger: &mut Ledger<'_>) {
         let spec = &self.stage.spec;
         // Workers may still be running; what they finish from here on is past the drain.
         let cutoff = self.stage.now();
@@ -139,7 +138,7 @@ impl Driver for OpenLoop {
             };
             backlog.add(task.due_ns..if left == 0 { u64::MAX } else { left });
             let completed = matches!(fate, COMPLETED | RAN_IN_CALLER);
-            let class = &mut recorder.classes[usize::from(task.class)];
+            let class = &mut ledger.classes[usize::from(task.class)];
             class.delivered += u64::from(completed && window.contains(&finished));
             if task.due_ns < nanos(spec.warmup) {
                 continue;
@@ -155,9 +154,9 @@ impl Driver for OpenLoop {
                 _ => &mut counts.unfinished,
             } += 1;
             if completed {
-                recorder.timing(
+                ledger.completion(
                     task,
-                    Timing {
+                    Times {
                         due: task.due_ns,
                         started: left,
                         finished,
@@ -166,75 +165,14 @@ impl Driver for OpenLoop {
                 );
             }
             if let Some(held) = slot.held.load(Acquire).checked_sub(1) {
-                recorder.submission(slot.lag.load(Relaxed).into(), held);
+                ledger.submission(slot.lag.load(Relaxed).into(), held);
             }
         }
-        let offered = recorder
+        let offered = ledger
             .classes
             .iter()
             .map(|class| class.counts.offered)
             .sum();
-        recorder.saturated = self.overflowed.load(Relaxed) || backlog.keeps_growing(offered);
-    }
-}
-
-/// The mean number of waiting tasks in each quarter of the measured time. It includes those that
-/// a blocked producer has yet to offer.
-struct Backlog {
-    quarters: [(Range<u64>, f64); 4],
-}
-
-impl Backlog {
-    fn new(window: Range<u64>) -> Self {
-        let edge = |n: u64| window.start + (window.end - window.start) / 4 * n;
-        Self {
-            quarters: [0, 1, 2, 3].map(|n| (edge(n)..edge(n + 1), 0.0)),
-        }
-    }
-
-    fn add(&mut self, waiting: Range<u64>) {
-        for (quarter, mean) in &mut self.quarters {
-            let overlap = waiting
-                .end
-                .min(quarter.end)
-                .saturating_sub(waiting.start.max(quarter.start));
-            *mean += overlap as f64 / (quarter.end - quarter.start).max(1) as f64;
-        }
-    }
-
-    /// Whether it rose at every step, and by more than chance would move it: a queue that only
-    /// just keeps up wanders by about the square root of the number of tasks.
-    fn keeps_growing(&self, offered: u64) -> bool {
-        let means = self.quarters.each_ref().map(|(_, mean)| *mean);
-        let growth = means[3] - means[0];
-        growth > 1.5 * (offered as f64).sqrt()
-            && means
-                .windows(2)
-                .all(|pair| pair[1] - pair[0] > growth / 12.0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A task arrives every microsecond and waits for `wait(arrival)`.
-    fn keeps_growing(wait: impl Fn(u64) -> u64) -> bool {
-        let mut backlog = Backlog::new(0..1_000_000);
-        (0..1000)
-            .map(|n| n * 1000)
-            .for_each(|due| backlog.add(due..due + wait(due)));
-        backlog.keeps_growing(1000)
-    }
-
-    #[test]
-    fn only_a_steady_rise_is_saturation() {
-        assert!(keeps_growing(|due| due / 5));
-        assert!(!keeps_growing(|_| 50_000), "a long but level queue");
-        assert!(
-            !keeps_growing(|due| if due > 750_000 { 250_000 } else { 0 }),
-            "one late stall"
-        );
-        assert!(!keeps_growing(|due| due / 100), "within chance");
+        ledger.saturated = self.overflowed.load(Relaxed) || backlog.keeps_growing(offered);
     }
 }

@@ -6,7 +6,7 @@ use crate::{plan::Work, schedule::Arrival};
 
 /// Real nanoseconds since the trial began.
 #[derive(Clone, Copy)]
-pub(super) struct Timing {
+pub(super) struct Times {
     pub due: u64,
     pub started: u64,
     pub finished: u64,
@@ -21,7 +21,7 @@ pub(super) struct ClassRecord {
 }
 
 /// Takes real times and keeps them in the workload's own time.
-pub(super) struct Recorder<'a> {
+pub(super) struct Ledger<'a> {
     spec: &'a Spec,
     pub classes: Vec<ClassRecord>,
     pub lag: Collector,
@@ -30,7 +30,7 @@ pub(super) struct Recorder<'a> {
     pub saturated: bool,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> Ledger<'a> {
     pub(super) fn new(spec: &'a Spec) -> Self {
         Self {
             spec,
@@ -47,14 +47,14 @@ impl<'a> Recorder<'a> {
     }
 
     /// Notes the times of a completed task that stands for `weight` tasks.
-    pub(super) fn timing(&mut self, task: &Arrival, timing: Timing, weight: u64) {
+    pub(super) fn completion(&mut self, task: &Arrival, times: Times, weight: u64) {
         let class = usize::from(task.class);
         if self.spec.works[class] == Work::Sleep {
-            let late = (timing.finished - timing.started).saturating_sub(task.service_ns);
+            let late = (times.finished - times.started).saturating_sub(task.service_ns);
             self.oversleep.add(self.scaled(late), weight);
         }
-        let since_due = |time: u64| self.scaled(time.saturating_sub(timing.due));
-        let (wait, latency) = (since_due(timing.started), since_due(timing.finished));
+        let since_due = |time: u64| self.scaled(time.saturating_sub(times.due));
+        let (wait, latency) = (since_due(times.started), since_due(times.finished));
         self.classes[class].wait.add(wait, weight);
         self.classes[class].latency.add(latency, weight);
     }

@@ -24,6 +24,12 @@ impl Fault {
         }
     }
 
+    /// A fault of a table as a whole.
+    pub(super) fn of_table(message: String) -> Self {
+        let path = Vec::new();
+        Self { path, message }
+    }
+
     /// A name that is none of `choices`.
     pub(super) fn unknown(key: &str, name: &str, choices: &[impl Display]) -> Self {
         let choices = itertools::join(choices, ", ");

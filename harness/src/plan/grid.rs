@@ -87,7 +87,7 @@ impl Grid {
         let (mut pools, mut skipped, mut first_fault) = (Vec::new(), Vec::new(), None);
         let mut seen = HashSet::new();
         for written in self.combinations()? {
-            let pool = without_idle_settings(written.clone());
+            let pool = without_unused_settings(written.clone());
             let reason = if !seen.insert(pool.label()) {
                 format!("the same as {}", pool.label())
             } else if let Err(error) = pool.config().check(parts) {
@@ -209,10 +209,7 @@ impl Grid {
         for pool in all {
             if pools.len() == limits::CELLS {
                 let message = format!("the lists cross into more than {} pools", limits::CELLS);
-                return Err(Fault {
-                    path: Vec::new(),
-                    message,
-                });
+                return Err(Fault::of_table(message));
             }
             pools.push(pool);
         }
@@ -229,7 +226,7 @@ fn or<T: Clone>(values: &[T], default: T) -> Vec<T> {
 }
 
 /// Resets what has no effect on this pool, so that pools that behave alike compare equal.
-fn without_idle_settings(mut pool: Pool) -> Pool {
+fn without_unused_settings(mut pool: Pool) -> Pool {
     if pool.queue == "synchronous" {
         pool.capacity = None;
     }

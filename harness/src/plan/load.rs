@@ -114,17 +114,11 @@ impl Load {
 
     /// Whether tasks take the time that the plan gives them, which a registered body need not.
     pub(crate) fn has_known_service(&self) -> bool {
-        !self
-            .classes
-            .iter()
-            .any(|class| matches!(class.work, Work::Registered(_)))
+        !self.classes.iter().any(Class::is_registered)
     }
 
     pub(crate) fn mean_service(&self) -> Duration {
-        self.classes
-            .iter()
-            .map(|class| class.mean.mul_f64(class.share))
-            .sum()
+        mean_service(&self.classes)
     }
 
     /// The names of the classes; none if the workload is not divided.
@@ -151,6 +145,19 @@ impl Load {
             None => self.workload.clone(),
         }
     }
+}
+
+impl Class {
+    /// Whether its tasks run a body of the user's.
+    pub(super) fn is_registered(&self) -> bool {
+        matches!(self.work, Work::Registered(_))
+    }
+}
+
+/// Over all tasks of a mix.
+pub(super) fn mean_service(classes: &[Class]) -> Duration {
+    let parts = classes.iter().map(|class| class.mean.mul_f64(class.share));
+    parts.sum()
 }
 
 impl Arrivals {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, positive, require};
 use super::{Load, Time};
-use crate::{number, text};
+use crate::number;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Objective {
@@ -90,12 +90,12 @@ impl Goals {
 }
 
 impl Objective {
+    fn all(&self) -> impl Iterator<Item = &Goals> {
+        self.class.values().chain([&self.overall])
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.overall
-            .list()
-            .chain(self.class.values().flat_map(Goals::list))
-            .next()
-            .is_none()
+        self.all().flat_map(Goals::list).next().is_none()
     }
 
     /// The goals that bear on `load`, each with the index of its class if it has one. Tasks that
@@ -135,8 +135,8 @@ impl Objective {
 
     /// The shortest time that any goal names.
     pub(super) fn tightest(&self) -> Option<Duration> {
-        let all = self.class.values().chain([&self.overall]);
-        all.flat_map(Goals::latencies)
+        self.all()
+            .flat_map(Goals::latencies)
             .map(|(_, _, within)| within)
             .min()
     }
@@ -165,8 +165,11 @@ impl fmt::Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Latency { percent, within } => {
-                let within = text::duration(within.as_secs_f64() * 1e6);
-                write!(f, "{percent}% of tasks done within {within}")
+                write!(
+                    f,
+                    "{percent}% of tasks done within {}",
+                    number::time(within)
+                )
             }
             Self::MaxLoss(0.0) => write!(f, "no task lost"),
             Self::MaxLoss(share) => write!(f, "at most {} lost", number::percent(share)),
@@ -187,14 +190,8 @@ impl fmt::Display for Objective {
         }
         if self.overall.max_loss.is_none() {
             let some_may_be = self.class.values().any(|own| own.max_loss.is_some());
-            goals.push(
-                if some_may_be {
-                    "no other task lost"
-                } else {
-                    "no task lost"
-                }
-                .into(),
-            );
+            let other = if some_may_be { "other " } else { "" };
+            goals.push(format!("no {other}task lost"));
         }
         write!(f, "{}", goals.join(", "))
     }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::experiment::Context;
 use super::fault::{Fault, require, within};
+use super::load::mean_service;
 use super::workload::ClassKeys;
 use super::{Arrivals, Class, Service, Work, Workload};
 use crate::trace::Trace;
-use crate::{limits, text};
+use crate::{limits, number};
 
 /// Sleeps and wake-ups run tens of microseconds late, which would swamp shorter tasks than this.
 const SHORTEST_MEAN: Duration = Duration::from_micros(500);
@@ -124,8 +125,6 @@ fn recorded_classes(
     {
         return Err(Fault::unknown("name", &class.name, names).under_nth("class", index));
     }
-    let mut rows = vec![0_usize; names.len()];
-    trace.rows().iter().for_each(|row| rows[row.class()] += 1);
     let class = |(name, rows): (&String, usize)| {
         let unlisted = ClassKeys {
             name: name.clone(),
@@ -138,7 +137,11 @@ fn recorded_classes(
             ..class
         })
     };
-    names.iter().zip(rows).map(class).collect()
+    names
+        .iter()
+        .zip(trace.rows_per_class())
+        .map(class)
+        .collect()
 }
 
 fn take_service_times(
@@ -149,9 +152,7 @@ fn take_service_times(
 ) -> Result<(), Fault> {
     let planned = keys.mean.is_some() || keys.class.iter().any(|class| class.mean.is_some());
     let Some(mean) = trace.service_mean() else {
-        let real_work = classes
-            .iter()
-            .all(|class| matches!(class.work, Work::Registered(_)));
+        let real_work = classes.iter().all(Class::is_registered);
         let message = "the trace has no durations, so say how long a task takes: --mean 20ms, \
                        or mean = \"20ms\" in a plan";
         return require(planned || real_work, "trace", message);
@@ -183,13 +184,8 @@ fn speedup(
     classes: &[Class],
     context: &Context<'_>,
 ) -> Result<f64, Fault> {
-    let real_work = classes
-        .iter()
-        .any(|class| matches!(class.work, Work::Registered(_)));
-    let mean: Duration = classes
-        .iter()
-        .map(|class| class.mean.mul_f64(class.share))
-        .sum();
+    let real_work = classes.iter().any(Class::is_registered);
+    let mean = mean_service(classes);
     let Some(speedup) = keys.speedup else {
         let shortest = context
             .objective
@@ -214,7 +210,7 @@ fn speedup(
     let message = format_args!(
         "the mean task would shrink to {}, too short for the timer to honour; use {} or less, \
          or replay a part of the trace with `from` and `to`",
-        text::duration(mean.as_secs_f64() * 1e6 / speedup),
+        number::time(mean.div_f64(speedup)),
         round_down(fastest),
     );
     require(speedup <= fastest, "speedup", message)?;

@@ -62,3 +62,7 @@ where
         |value| T::deserialize(value).map_err(|e: toml::de::Error| Error::custom(e.message()));
     values.into_iter().map(read).collect()
 }
+
+pub(super) fn is_empty_list(value: &toml::Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty)
+}

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::experiment::Context;
 use super::fault::{Fault, positive, require, within};
+use super::load::mean_service;
 use super::value::list;
 use super::{Arrivals, Class, Load, Service, Time, Work, replay};
 use crate::limits;
@@ -193,10 +194,7 @@ impl Workload {
     }
 
     fn closed_loop(&self, classes: &[Class], context: &Context<'_>) -> Arrivals {
-        let mean: f64 = classes
-            .iter()
-            .map(|class| class.mean.as_secs_f64() * class.share)
-            .sum();
+        let mean = mean_service(classes).as_secs_f64();
         // Short tasks need a deep window to hide the producer's wake-ups; long ones would only queue.
         let depth = (0.05 / mean).clamp(64.0, 1024.0) as usize;
         let busy = 2 * context.largest_pool.max(self.producers.unwrap_or(1));

@@ -2,7 +2,7 @@
 
 use std::{fmt, io, path::Path};
 
-use super::table;
+use super::file;
 use crate::text;
 
 /// A trace that is broken, ambiguous or past a limit. The message is safe for a terminal.
@@ -17,7 +17,7 @@ impl TraceError {
     pub(super) fn new(path: &Path, fault: Fault) -> Self {
         Self {
             file: path.display().to_string(),
-            line: fault.offset.and_then(|at| table::line_at(path, at).ok()),
+            line: fault.offset.and_then(|at| file::line_at(path, at).ok()),
             cause: fault.cause,
         }
     }

@@ -78,8 +78,6 @@ impl<'a> Summary<'a> {
             .service_mean()
             .map(|mean| mean.as_nanos() as f64 / 1e3);
 
-        let mut class_rows = [0; super::MAX_CLASSES];
-        rows.iter().for_each(|row| class_rows[row.class()] += 1);
         let priorities = rows.iter().map(|row| row.priority());
         let priority_range = priorities.clone().min().zip(priorities.max());
         let columns = trace.reading.columns.iter().map(|used| ColumnSummary {
@@ -105,7 +103,7 @@ impl<'a> Summary<'a> {
                 .classes()
                 .iter()
                 .map(String::as_str)
-                .zip(class_rows)
+                .zip(trace.rows_per_class())
                 .collect(),
             priority_range: priority_range.filter(|_| trace.has_priorities()),
             separator: trace.reading.separator.into(),

@@ -5,9 +5,10 @@ use super::{
     classes::Classes,
     columns::Columns,
     error::{Fault, quoted},
+    file::too_many_rows,
     options::{Unit, setting},
     row::RowReader,
-    table::{self, Table},
+    table::Table,
     time::Form,
 };
 
@@ -58,7 +59,7 @@ pub(super) fn load(table: &Table<'_>, options: &TraceOptions) -> Result<Loaded, 
             return Ok(());
         }
         if rows.len() == MAX_ROWS {
-            return Err(table::too_many_rows());
+            return Err(too_many_rows());
         }
         let row = reader.read(cells)?;
         let gap = rows

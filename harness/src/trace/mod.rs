@@ -1,13 +1,15 @@
 //! Reads a recorded workload from a table, as people and their tools save it.
 //!
-//! [`table`] finds the header, [`columns`] decides what each column means, [`load`] turns the
-//! cells into rows, and [`settle`] chooses between two ways to read a number or a date. Whatever
-//! stays ambiguous is an error that names the line and the setting that decides it.
+//! [`mod@file`] yields cells, [`table`] finds the header, [`columns`] decides what each column
+//! means, [`load`] turns the cells into rows, and [`settle`] chooses between two ways to read a
+//! number or a date. Whatever stays ambiguous is an error that names the line and the setting that
+//! decides it.
 
 mod classes;
 mod columns;
 mod date;
 mod error;
+mod file;
 mod inspect;
 mod load;
 mod name;
@@ -36,6 +38,8 @@ pub(crate) const MAX_ROWS: usize = 50_000_000;
 pub(crate) const MAX_CLASSES: usize = 64;
 /// The longest trace, and the longest task. More is nearly always a stray value or a wrong unit.
 const MAX_DAYS: i64 = 1000;
+/// How many rows of titles and notes may stand above the header.
+const MAX_TITLE_ROWS: usize = 100;
 
 /// One task of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +99,13 @@ impl Trace {
     /// Sorted by name; empty if the trace has no class column.
     pub(crate) fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    /// In the order of [`classes`](Self::classes).
+    pub(crate) fn rows_per_class(&self) -> [usize; MAX_CLASSES] {
+        let mut counts = [0; MAX_CLASSES];
+        self.rows.iter().for_each(|row| counts[row.class()] += 1);
+        counts
     }
 
     /// From the first arrival to the last.
@@ -168,7 +179,7 @@ fn keep_window(rows: &mut Vec<Row>, options: &TraceOptions) -> Result<(), Fault>
         return Err(Fault::new(format!(
             "no row arrives in the window that `from` and `to` set; they count from the first \
              arrival, and the last comes {} after it",
-            text::duration(span.as_secs_f64() * 1e6)
+            crate::number::time(span)
         )));
     }
     Ok(())

@@ -5,65 +5,52 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-/// Makes each setting an optional flag and an optional key.
-macro_rules! options {
-    ($($(#[$attribute:meta])* $key:ident: $value:ty,)*) => {
-        /// How to read a trace. A file with well-known column names needs none of it.
-        #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-        #[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
-        #[serde(default, deny_unknown_fields)]
-        pub(crate) struct TraceOptions {
-            $(
-                #[arg(long)]
-                #[serde(skip_serializing_if = "Option::is_none")]
-                $(#[$attribute])*
-                pub(crate) $key: Option<$value>,
-            )*
-        }
-    };
-}
-
-options! {
+/// How to read a trace. A file with well-known column names needs none of it.
+#[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TraceOptions {
     /// The column that says when each task arrived
-    #[arg(value_name = "NAME")]
-    start_column: String,
+    #[arg(long, value_name = "NAME")]
+    pub start_column: Option<String>,
     /// The column that says when each task ended, or `none`
-    #[arg(value_name = "NAME")]
-    end_column: String,
+    #[arg(long, value_name = "NAME")]
+    pub end_column: Option<String>,
     /// The column that says how long each task ran, or `none`
-    #[arg(value_name = "NAME")]
-    duration_column: String,
+    #[arg(long, value_name = "NAME")]
+    pub duration_column: Option<String>,
     /// The column that sorts tasks into classes, or `none`
-    #[arg(value_name = "NAME")]
-    class_column: String,
+    #[arg(long, value_name = "NAME")]
+    pub class_column: Option<String>,
     /// The column of priorities (higher runs first), or `none`
-    #[arg(value_name = "NAME")]
-    priority_column: String,
+    #[arg(long, value_name = "NAME")]
+    pub priority_column: Option<String>,
     /// The unit of times and durations whose unit the file does not give
-    unit: Unit,
+    #[arg(long)]
+    pub unit: Option<Unit>,
     /// The unit of the start and end columns, whatever their names say
-    #[arg(value_name = "UNIT")]
-    time_unit: Unit,
+    #[arg(long, value_name = "UNIT")]
+    pub time_unit: Option<Unit>,
     /// The unit of the duration column, whatever its name says
-    #[arg(value_name = "UNIT")]
-    duration_unit: Unit,
+    #[arg(long, value_name = "UNIT")]
+    pub duration_unit: Option<Unit>,
     /// How to read a date such as 01/02/2024
-    #[arg(value_name = "ORDER")]
-    date_order: DateOrder,
+    #[arg(long, value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
     /// The mark before a number's fraction
-    #[arg(value_name = "MARK")]
-    decimal: Decimal,
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
     /// Keep JMeter's transaction rows, which add up other rows
-    #[arg(num_args = 0, default_missing_value = "true")]
-    keep_totals: bool,
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    pub keep_totals: Option<bool>,
     /// Leave out what arrives before this, counted from the first arrival (as in 90s or 10m)
-    #[arg(value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     #[serde(with = "humantime_serde")]
-    from: Duration,
+    pub from: Option<Duration>,
     /// Leave out what arrives from this on, counted from the first arrival
-    #[arg(value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     #[serde(with = "humantime_serde")]
-    to: Duration,
+    pub to: Option<Duration>,
 }
 
 /// Names a setting in a message, for users of flags and of plans alike.

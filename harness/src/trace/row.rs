@@ -6,11 +6,11 @@ use super::{
     columns::{Column, Columns},
     date,
     error::{Fault, quoted},
+    file::Cells,
     load::Used,
     name,
     number::{Notation, Number},
     options::{Decimal, Unit, setting},
-    table::Cells,
     time::{Form, TimeColumn},
 };
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
-use super::{RUN, Results, Run, TRIALS, TUNING, Trial, Tuning, whole_lines};
+use super::results::whole_lines;
+use super::{RUN, Results, Run, TRIALS, TUNING, Trial, Tuning};
 
 /// Holds the folders of runs that were given none.
 const DEFAULT_PARENT: &str = "poolbench-results";

@@ -132,10 +132,17 @@ impl Load {
 
     /// Time for which one trial offers tasks.
     pub(crate) fn trial_time(&self, method: &Method) -> Duration {
-        match &self.arrivals {
-            Arrivals::Trace(replay) => replay.length(),
-            _ => method.warmup + method.duration,
-        }
+        let period = match &self.arrivals {
+            Arrivals::Trace(replay) => return replay.length(),
+            Arrivals::Closed { .. } | Arrivals::Poisson { .. } => {
+                return method.warmup + method.duration;
+            }
+            Arrivals::Constant { rate } => rate.recip(),
+            Arrivals::Bursts { rate, burst } => *burst as f64 / rate,
+        };
+        // A part of a period would hold a whole burst, and so offer more than the rate.
+        let periods = method.duration.as_secs_f64() / period * (1.0 - 1e-12);
+        method.warmup + Duration::from_secs_f64(periods.ceil() * period)
     }
 
     /// Such as `api at 2000/s`.

@@ -10,7 +10,7 @@ use super::experiment::Context;
 use super::fault::{Fault, positive, require, within};
 use super::load::mean_service;
 use super::value::list;
-use super::{Arrivals, Class, Load, Service, Time, Work, replay};
+use super::{Arrivals, Class, Load, Method, Service, Time, Work, replay};
 use crate::limits;
 use crate::trace::{MAX_CLASSES, TraceOptions};
 
@@ -134,9 +134,6 @@ impl Workload {
                 .collect(),
             ArrivalKind::Trace => replay::resolve(self, &mut classes, context)?,
         };
-        if !matches!(kind, ArrivalKind::Closed | ArrivalKind::Trace) {
-            rates().try_for_each(|rate| check_task_count(rate, context))?;
-        }
         let file = self.trace.as_deref().and_then(|path| path.file_stem());
         let load = |arrivals: Arrivals| Load {
             workload: match (&self.name, file) {
@@ -148,7 +145,11 @@ impl Workload {
             producers: self.producers.unwrap_or(1),
             classes: classes.clone(),
         };
-        Ok(arrivals.into_iter().map(load).collect())
+        let loads = arrivals.into_iter().map(load).collect_vec();
+        for load in &loads {
+            check_size(load, context.method)?;
+        }
+        Ok(loads)
     }
 
     fn check(&self, kind: ArrivalKind, context: &mut Context<'_>) -> Result<(), Fault> {
@@ -269,19 +270,26 @@ impl Workload {
     }
 }
 
-fn check_task_count(rate: f64, context: &Context<'_>) -> Result<(), Fault> {
-    let method = context.method;
-    let (tasks, limit) = (
-        rate * (method.warmup + method.duration).as_secs_f64(),
-        limits::TASKS_PER_TRIAL,
-    );
+/// Refuses a rate at which a trial would be empty, or too large.
+fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
+    let (rate, burst) = match load.arrivals {
+        Arrivals::Closed { .. } | Arrivals::Trace(_) => return Ok(()),
+        Arrivals::Constant { rate } | Arrivals::Poisson { rate } => (rate, 1),
+        Arrivals::Bursts { rate, burst } => (rate, burst),
+    };
+    let empty = "no task would arrive in a trial; raise the rate or the duration";
+    require(rate * method.duration.as_secs_f64() >= 1.0, "rate", empty)?;
+    let too_rare = "bursts would come over 7 days apart; lower this or raise the rate";
+    require(
+        burst as f64 / rate <= limits::TIME.as_secs_f64(),
+        "burst",
+        too_rare,
+    )?;
+    let limit = limits::TASKS_PER_TRIAL;
     let too_many =
         format_args!("a trial may offer {limit} tasks at most; lower the rate or the duration");
-    require(tasks <= limit as f64, "rate", too_many)?;
-    let measured = rate * method.duration.as_secs_f64();
-    require(
-        measured >= 1.0,
-        "rate",
-        "no task would arrive in a trial; raise the rate or the duration",
-    )
+    let tasks = || rate * load.trial_time(method).as_secs_f64();
+    // The first test keeps an absurd rate from the arithmetic of the second.
+    let fits = rate * method.duration.as_secs_f64() <= limit as f64 && tasks() <= limit as f64;
+    require(fits, "rate", too_many)
 }

@@ -62,8 +62,10 @@ impl Schedule {
                 };
             }
             Arrivals::Closed { .. } => Box::new(std::iter::repeat_n(0.0, CYCLE)),
-            Arrivals::Constant { rate } => Box::new(arrivals::bursts(rate, 1, warmup)),
-            Arrivals::Bursts { rate, burst } => Box::new(arrivals::bursts(rate, burst, warmup)),
+            Arrivals::Constant { rate } => Box::new(arrivals::bursts(rate, 1, warmup..end)),
+            Arrivals::Bursts { rate, burst } => {
+                Box::new(arrivals::bursts(rate, burst, warmup..end))
+            }
             Arrivals::Poisson { rate } => Box::new(arrivals::poisson(rate, timing)),
         };
         let mix = Mix::new(&load.classes);

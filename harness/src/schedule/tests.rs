@@ -43,6 +43,21 @@ fn arrivals_have_their_rate_and_shape() {
 }
 
 #[test]
+fn a_trial_of_even_arrivals_offers_exactly_its_rate() {
+    for (keys, tasks, end_ms) in [
+        ("arrivals = 'bursts'\nrate = 10", 50, 5000),
+        ("arrivals = 'bursts'\nrate = 120", 150, 1250),
+        ("arrivals = 'bursts'\nrate = 2450", 2450, 1000),
+        ("arrivals = 'constant'\nrate = 2.5", 3, 1200),
+        ("arrivals = 'constant'\nrate = 49", 49, 1000),
+    ] {
+        let schedule = schedule(keys, 1);
+        let expected = (tasks, Duration::from_millis(end_ms));
+        assert_eq!((schedule.tasks.len(), schedule.end), expected, "{keys}");
+    }
+}
+
+#[test]
 fn service_times_have_their_mean_and_shape() {
     let kinds = [
         ("'constant'", 0.0),

@@ -20,6 +20,11 @@ fn a_fault_in_a_plan_is_named_with_its_line() {
         ),
         ("[[workload]]\nrate = nan", 2, "finite"),
         ("[[workload]]\nrate = 1e12", 2, "at most"),
+        (
+            "[[workload]]\narrivals = 'bursts'\nrate = 1\nburst = 999999",
+            4,
+            "7 days",
+        ),
         ("[[workload]]\narrivals = 'random'", 2, "poisson"),
         ("[[workload]]\nwork = 'io'", 2, "cpu, sleep"),
         ("[[workload]]\nmean = 2", 2, "unit"),

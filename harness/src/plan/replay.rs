@@ -96,6 +96,9 @@ pub(super) fn resolve(
                 "the trace's tasks all arrive at once, so it has no rate",
             )
         };
+        for &rate in &keys.rate {
+            within("rate", rate, 0.0..=1e9)?;
+        }
         let own_rate = recorded.rate().ok_or_else(no_rate)?;
         let at = |rate| Replay {
             crowding: rate / own_rate,
@@ -191,10 +194,15 @@ fn speedup(
             .objective
             .tightest()
             .map_or(mean, |time| time.min(mean));
+        let rows = trace.rows().len() as f64;
+        // The seconds that the arrivals take, at the highest rate and at the lowest.
+        let spans = keys.rate.iter().map(|rate| rows / rate).minmax();
+        let own_span = trace.span().as_secs_f64();
+        let (densest, longest) = spans.into_option().unwrap_or((own_span, own_span));
         let bounds = [
-            trace.span().div_duration_f64(context.method.duration),
+            longest / context.method.duration.as_secs_f64(),
             shortest.div_duration_f64(SAFE_MEAN),
-            SAFE_RATE * trace.span().as_secs_f64() / trace.rows().len() as f64,
+            SAFE_RATE * densest / rows,
         ];
         let fastest = bounds.into_iter().fold(f64::INFINITY, f64::min);
         return Ok(if real_work { 1.0 } else { round_down(fastest) });

@@ -118,6 +118,16 @@ fn a_replay_offers_unrun_rows_and_scales_only_what_it_should() {
         [(0, 20, 0), (500, 20, 3), (1000, 20, 0)],
         "fits the duration"
     );
+    assert_eq!(
+        replay("rate = 0.75"),
+        [(0, 10, 0), (500, 10, 3), (1000, 10, 0)],
+        "fits the duration at the rate that is replayed"
+    );
+    assert_eq!(
+        replay("rate = [0.75, 8000]")[0],
+        (0, 20, 0),
+        "keeps the highest rate to 20,000 a second"
+    );
 }
 
 /// Work that grows with the square of the rows would not end.

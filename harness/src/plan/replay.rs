@@ -75,7 +75,17 @@ pub(super) fn resolve(
     let path: &Path = keys.trace.as_deref().ok_or_else(missing)?;
     let trace = Trace::read(path, &keys.reading).map_err(|error| Fault::new("trace", error))?;
     context.notes.extend_from_slice(trace.notes());
+    let ranked = keys.class.iter().position(|class| class.priority.is_some());
+    if let Some(index) = ranked.filter(|_| trace.has_priorities()) {
+        let message =
+            "the trace has priorities too; remove this, or set priority_column = \"none\"";
+        return Err(Fault::new("priority", message).under_nth("class", index));
+    }
     if !trace.classes().is_empty() {
+        if keys.class.iter().any(|class| class.share.is_some()) {
+            let note = "The trace has classes, so `share` is not used.";
+            context.notes.push(note.into());
+        }
         *classes = recorded_classes(keys, &trace, context)?;
     }
     take_service_times(keys, &trace, classes, context)?;

@@ -116,7 +116,7 @@ impl Workload {
             ArrivalKind::Poisson
         };
         let kind = self.arrivals.unwrap_or(implied);
-        self.check(kind, context)?;
+        self.check(kind)?;
         let mut classes = self.classes(context)?;
         let rates = || {
             self.rate
@@ -134,6 +134,7 @@ impl Workload {
                 .collect(),
             ArrivalKind::Trace => replay::resolve(self, &mut classes, context)?,
         };
+        self.note_unused_keys(kind, &classes, &mut context.notes);
         let file = self.trace.as_deref().and_then(|path| path.file_stem());
         let load = |arrivals: Arrivals| Load {
             workload: match (&self.name, file) {
@@ -152,7 +153,7 @@ impl Workload {
         Ok(loads)
     }
 
-    fn check(&self, kind: ArrivalKind, context: &mut Context<'_>) -> Result<(), Fault> {
+    fn check(&self, kind: ArrivalKind) -> Result<(), Fault> {
         self.rate
             .iter()
             .try_for_each(|&rate| positive("rate", rate))?;
@@ -171,27 +172,30 @@ impl Workload {
                 self.producers.unwrap_or(1)..=limits::BACKLOG,
             )?;
         }
-        let replays = kind == ArrivalKind::Trace;
-        require(
-            replays || self.trace.is_none(),
-            "trace",
-            "needs arrivals = \"trace\"",
-        )?;
-        let idle_keys = [
-            ("rate", !self.rate.is_empty() && kind == ArrivalKind::Closed),
-            ("burst", self.burst.is_some() && kind != ArrivalKind::Bursts),
-            (
-                "in_flight",
-                self.in_flight.is_some() && kind != ArrivalKind::Closed,
-            ),
-            ("speedup", self.speedup.is_some() && !replays),
+        let agree = kind == ArrivalKind::Trace || self.trace.is_none();
+        require(agree, "trace", "needs arrivals = \"trace\"")
+    }
+
+    /// Says which keys change nothing, lest the user take the results for what they asked.
+    fn note_unused_keys(&self, kind: ArrivalKind, classes: &[Class], notes: &mut Vec<String>) {
+        let any = |test: fn(&Service) -> bool| classes.iter().map(|class| &class.service).any(test);
+        let lognormal = any(|service| matches!(service, Service::Lognormal { .. }));
+        let bimodal = any(|service| matches!(service, Service::Bimodal { .. }));
+        let (closed, replays) = (kind == ArrivalKind::Closed, kind == ArrivalKind::Trace);
+        let bursts = kind == ArrivalKind::Bursts;
+        #[rustfmt::skip]
+        let keys = [
+            ("`rate`", !self.rate.is_empty() && closed, "open arrivals"),
+            ("`burst`", self.burst.is_some() && !bursts, "arrivals = \"bursts\""),
+            ("`in_flight`", self.in_flight.is_some() && !closed, "arrivals = \"closed\""),
+            ("`cv`", self.cv.is_some() && !lognormal, "service = \"lognormal\""),
+            ("`slow_share`", self.slow_share.is_some() && !bimodal, "service = \"bimodal\""),
+            ("`slow_factor`", self.slow_factor.is_some() && !bimodal, "service = \"bimodal\""),
+            ("`speedup`", self.speedup.is_some() && !replays, "a trace"),
+            ("A reading key such as `from`", self.reading != TraceOptions::default() && !replays, "a trace"),
         ];
-        for (key, _) in idle_keys.into_iter().filter(|(_, idle)| *idle) {
-            context
-                .notes
-                .push(format!("`{key}` has no effect with this kind of arrivals."));
-        }
-        Ok(())
+        let unused = keys.into_iter().filter(|(_, unused, _)| *unused);
+        notes.extend(unused.map(|(key, _, needs)| format!("{key} has no effect without {needs}.")));
     }
 
     fn closed_loop(&self, classes: &[Class], context: &Context<'_>) -> Arrivals {

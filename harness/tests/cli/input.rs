@@ -116,6 +116,25 @@ fn invalid_and_equal_combinations_are_skipped_with_their_reason() {
 }
 
 #[test]
+fn a_key_without_effect_is_pointed_out() {
+    for (keys, note) in [
+        ("cv = 3", "`cv` has no effect"),
+        ("slow_factor = 3", "`slow_factor` has no effect"),
+        ("burst = 3", "`burst` has no effect"),
+        ("to = '1s'", "no effect without a trace"),
+    ] {
+        let sandbox = Sandbox::with_plan(&format!("[[workload]]\n{keys}"));
+        sandbox
+            .run("sweep plan.toml --dry-run")
+            .exits(0)
+            .tells(note);
+    }
+    let plan = "[[workload]]\ncv = 3\nclass = [{ name = 'a', service = 'lognormal' }]";
+    let ended = Sandbox::with_plan(plan).run("sweep plan.toml --dry-run");
+    assert_eq!(ended.exits(0).stderr, "");
+}
+
+#[test]
 fn a_plan_saved_by_windows_reads_the_same() {
     let plan = "\u{feff}[pool]\r\nthreads = [3, 5]\r\n";
     let sandbox = Sandbox::with_plan(plan);

@@ -80,3 +80,23 @@ fn a_trace_without_durations_needs_them_from_the_plan() {
     sandbox.run("sweep --trace hits.csv --mean 2ms --service constant --threads 1 --trials 1 --drain 60s -o out").exits(0);
     assert!(sandbox.rows("out/summary.csv")[0].number("service_mean_us") >= 2000.0);
 }
+
+#[test]
+fn priorities_come_from_the_trace_or_the_plan_but_not_both() {
+    let sandbox = Sandbox::with_plan(
+        "[[workload]]\ntrace = 'calls.csv'\n[[workload.class]]\nname = 'a'\npriority = 9",
+    );
+    sandbox.write(
+        "calls.csv",
+        "t_s,service_s,class,priority\n0,1,a,1\n1,1,b,2\n",
+    );
+    let line = "sweep plan.toml --dry-run";
+    sandbox
+        .run(line)
+        .exits(2)
+        .tells("line 5")
+        .tells("priority_column");
+    sandbox
+        .run(&format!("{line} --priority-column none"))
+        .exits(0);
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use clap::Args;
 use itertools::{Itertools, iproduct};
-use poolsmith::{Capacity, Growth, MAX_THREADS, Parts};
+use poolsmith::{Capacity, ConfigError, Growth, MAX_THREADS, Parts};
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, require, within};
@@ -91,7 +91,7 @@ impl Grid {
             let reason = if !seen.insert(pool.label()) {
                 format!("the same as {}", pool.label())
             } else if let Err(error) = pool.config().check(parts) {
-                first_fault.get_or_insert(Fault::new(error.key().unwrap_or("threads"), &error));
+                first_fault.get_or_insert(blame(&error));
                 error.to_string()
             } else {
                 pools.push(pool);
@@ -214,6 +214,14 @@ impl Grid {
             pools.push(pool);
         }
         Ok(pools)
+    }
+}
+
+fn blame(error: &ConfigError) -> Fault {
+    match error {
+        // Its own message would name the key a second time.
+        ConfigError::Invalid { key, cause } => Fault::new(key, cause),
+        error => Fault::new(error.key().unwrap_or("threads"), error),
     }
 }
 

@@ -7,7 +7,8 @@ use toml::{Table, Value};
 
 use super::fault::{Fault, Step, require};
 use super::value::is_empty_list;
-use super::{Objective, Plan, Timing};
+use super::{Objective, Plan, Timing, Workload};
+use crate::trace::TraceOptions;
 
 pub(super) fn read_plan(mut table: Table) -> Result<Plan, Fault> {
     let timing = read_table::<Timing>(
@@ -21,9 +22,7 @@ pub(super) fn read_plan(mut table: Table) -> Result<Plan, Fault> {
         table => vec![table],
     };
     let workloads = (workloads.into_iter().enumerate())
-        .map(|(index, table)| {
-            read_table(table, &["name", "class"]).map_err(|f| f.under_nth("workload", index))
-        })
+        .map(|(index, table)| read_workload(table).map_err(|f| f.under_nth("workload", index)))
         .collect::<Result<_, _>>()?;
     let mut objective = take("objective");
     let classes = objective
@@ -38,6 +37,14 @@ pub(super) fn read_plan(mut table: Table) -> Result<Plan, Fault> {
         objective,
         gate,
     })
+}
+
+fn read_workload(table: Value) -> Result<Workload, Fault> {
+    // Among flattened keys serde cannot say which is at fault, so these are first read alone.
+    if table.is_table() {
+        deserialize::<TraceOptions>(table.clone())?;
+    }
+    read_table(table, &["name", "class"])
 }
 
 fn read_objective(overall: Value, classes: Option<Value>) -> Result<Objective, Fault> {
@@ -76,7 +83,11 @@ fn read_table<T: Args + DeserializeOwned>(value: Value, more: &[&str]) -> Result
         require(known.contains(&key.as_str()), key, unknown)?;
         require(!is_empty_list(value), key, "the list is empty")?;
     }
-    serde_path_to_error::deserialize(Value::Table(table)).map_err(|error| Fault {
+    deserialize(Value::Table(table))
+}
+
+fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, Fault> {
+    serde_path_to_error::deserialize(value).map_err(|error| Fault {
         path: (error.path().iter())
             .filter_map(|segment| match segment {
                 Segment::Map { key } => Some(Step::Key(key.clone())),

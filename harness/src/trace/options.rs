@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// How to read a trace. A file with well-known column names needs none of it.
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub(crate) struct TraceOptions {
     /// The column that says when each task arrived
     #[arg(long, value_name = "NAME")]

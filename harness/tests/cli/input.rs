@@ -28,6 +28,14 @@ fn a_fault_in_a_plan_is_named_with_its_line() {
         ("[[workload]]\narrivals = 'random'", 2, "poisson"),
         ("[[workload]]\nwork = 'io'", 2, "cpu, sleep"),
         ("[[workload]]\nmean = 2", 2, "unit"),
+        ("[[workload]]\nunits = 's'", 2, "unknown key"),
+        ("[[workload]]\nunit = 'x'", 2, "workload.unit"),
+        ("[[workload]]\nfrom = 10", 2, "workload.from"),
+        (
+            "[pool]\ncapacity = 999999999",
+            2,
+            "pool.capacity: this queue",
+        ),
         ("[[workload]]\ntrace = 'absent.csv'", 2, "absent.csv"),
         (
             "[[workload]]\n[[workload.class]]\nname = 'a'\nshare = -1",

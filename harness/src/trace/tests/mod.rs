@@ -50,5 +50,4 @@ fn plan_keys_and_flags_set_the_same_options() {
     assert_eq!(from_plan, flags);
     let written = toml::to_string(&flags).unwrap();
     assert_eq!(toml::from_str::<TraceOptions>(&written).unwrap(), flags);
-    assert!(toml::from_str::<TraceOptions>("units = 's'").is_err());
 }

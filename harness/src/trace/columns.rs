@@ -82,9 +82,13 @@ impl Columns {
         if !timed && options.duration_column.is_none() {
             free.refuse_possible_duration()?;
         }
-        let needs_begin = end.is_some() && duration.is_none();
+        let begin = free.first(name::BEGIN).filter(|_| end.is_some());
+        if begin.is_some() && options.duration_column.is_none() {
+            // A latency includes the wait, which the time from begin to end does not.
+            duration.take_if(|column| column.name.is_any(name::LATENCY));
+        }
         Ok(Self {
-            begin: free.first(name::BEGIN).filter(|_| needs_begin),
+            begin: begin.filter(|_| duration.is_none()),
             end: end.filter(|_| start.is_none() || duration.is_none()),
             date: free.first("date"),
             outcome: free.first("outcome"),

@@ -92,6 +92,7 @@ fn any_two_of_start_end_and_duration_suffice() {
         "start_s,end_s\n0,1.2505\n1.5,1.512\n",
         "end_s,duration_ms\n1.2505,1250.5\n1.512,12\n",
         "arrival_s,start_s,end_s\n0,1,2.2505\n1.5,3,3.012\n",
+        "arrival_s,start_s,end_s,latency_s\n0,1,2.2505,2.2505\n1.5,3,3.012,1.512\n",
         "Date,Time,Elapsed ms\n2024-03-15,23:59:59,1250.5\n2024-03-16,00:00:00.5,12\n",
         "service,time_s,latency_ms,duration_ms\napi,0,9,1250.5\napi,1.5,9,12\n",
     ] {

@@ -115,14 +115,17 @@ impl Loaded {
 
     /// A spreadsheet saves a Unix time as it shows it, `1.71050E+12`, which is right only to hours.
     pub(super) fn check_precision(&self) -> Result<(), Fault> {
-        let is_rounded = |row: &Row| {
-            let year_2001 = 1_000_000_000 * Unit::S.nanos();
-            row.arrival_ns >= year_2001 && row.arrival_ns % (1000 * Unit::S.nanos()) == 0
+        let Used { role, name, form } = &self.reading.columns[0];
+        let written = |row: &Row| match *role {
+            "end" => row.arrival_ns.saturating_add(row.service_ns.max(0)),
+            _ => row.arrival_ns,
         };
-        let Used { name, form, .. } = &self.reading.columns[0];
+        let mut times = self.rows.iter().map(written);
+        let year_2001 = 1_000_000_000 * Unit::S.nanos();
+        let is_rounded = |time| time >= year_2001 && time % (1000 * Unit::S.nanos()) == 0;
         let is_count = matches!(form, Some(Form::Count(_) | Form::Epoch(_)));
-        let coincide = |pair: &[Row]| pair[0].arrival_ns == pair[1].arrival_ns;
-        if is_count && self.rows.iter().all(is_rounded) && self.rows.windows(2).any(coincide) {
+        let coincide = |pair: &[Row]| written(&pair[0]) == written(&pair[1]);
+        if is_count && times.all(is_rounded) && self.rows.windows(2).any(coincide) {
             return Err(Fault::new(format!(
                 "the times in column {} have lost their last digits, as when a spreadsheet saves \
                  them like 1.71050E+12; use the original file",

@@ -96,7 +96,9 @@ fn times_that_contradict_each_other_are_refused() {
 #[test]
 fn unix_times_that_a_spreadsheet_rounded_are_refused() {
     let file = "timeStamp,elapsed,label\n1.71050E+12,5,a\n1.71050E+12,7,a\n1.71051E+12,6,a\n";
-    assert_refused(file, "", None, "lost their last digits");
+    for flags in ["", "--end-column timeStamp"] {
+        assert_refused(file, flags, None, "lost their last digits");
+    }
 }
 
 #[test]

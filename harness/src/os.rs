@@ -1,7 +1,7 @@
 //! Every call that depends on the operating system. What one does not offer is not measured.
 
 use std::process::{Child, Command};
-use std::{fs, thread, time::Duration};
+use std::{env, fs, io, path::PathBuf, thread, time::Duration};
 
 /// Cores that this process may use, within its affinity and quota.
 pub(crate) fn cores() -> usize {
@@ -41,6 +41,16 @@ pub(crate) fn sharpen_timers() {
     // If it is refused, the lag shows in the results.
     #[cfg(target_os = "linux")]
     let _ = nix::sys::prctl::set_timerslack(1);
+}
+
+/// The program that is running. On Linux it stays that program even if its file is replaced, as a
+/// rebuild during a long run does.
+pub(crate) fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        env::current_exe()
+    }
 }
 
 /// Keeps the terminal's Ctrl-C from the child, and lets [`kill`] reach what the child starts.

@@ -53,7 +53,7 @@ impl Launcher {
 
     /// Runs trials in the binary that is running now.
     pub(crate) fn own() -> io::Result<Self> {
-        Self::new(std::env::current_exe()?)
+        Self::new(os::own_program()?)
     }
 
     pub(crate) fn run(&self, spec: &Spec) -> Result<Reply, TrialError> {

@@ -123,6 +123,23 @@ fn a_trial_does_not_outlive_a_killed_harness() {
     wait_for("the trial to end", || status(trial).is_none().then_some(()));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_rebuild_does_not_change_the_program_that_is_measured() {
+    let build = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let program = build.path().join("poolbench");
+    fs::hard_link(POOLBENCH, &program).unwrap();
+    let sandbox = Sandbox::with_plan(QUICK);
+    let sweep = sandbox.start(&program, "sweep plan.toml --trials 20 -o out".split(' '));
+    wait_for("a finished trial", || {
+        (finished(&sandbox) > 0).then_some(())
+    });
+    fs::remove_file(&program).unwrap();
+    fs::write(&program, "another program").unwrap();
+    sweep.wait().exits(0);
+    assert_eq!(finished(&sandbox), 20);
+}
+
 #[test]
 fn a_full_disk_stops_the_run_and_loses_nothing() {
     let sandbox = Sandbox::with_plan(QUICK);

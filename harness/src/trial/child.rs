@@ -13,7 +13,7 @@ use super::spec::{MARK, Reply};
 use super::stage::{Driver, Stage};
 use super::watch::measure;
 use super::{Build, Spec};
-use crate::{Harness, os};
+use crate::{Harness, limits, os};
 
 /// Runs the trial whose spec is on standard input, and exits.
 pub(crate) fn serve(harness: &Harness) -> anyhow::Result<()> {
@@ -28,7 +28,7 @@ pub(crate) fn serve(harness: &Harness) -> anyhow::Result<()> {
     let stage = Stage::new(spec, harness)?;
     let driver: &dyn Driver = match stage.spec.in_flight {
         Some(in_flight) => Box::leak(Box::new(ClosedLoop::new(stage, in_flight))),
-        None => Box::leak(Box::new(OpenLoop::new(stage))),
+        None => Box::leak(Box::new(OpenLoop::new(stage, limits::BACKLOG))),
     };
     let reply = Reply {
         build: Build::current(),

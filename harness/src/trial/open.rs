@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 use super::backlog::Backlog;
 use super::ledger::{Ledger, Times};
 use super::stage::{Driver, Stage, in_caller};
-use crate::{limits, schedule::nanos};
+use crate::schedule::nanos;
 
 const UNFINISHED: u8 = 0;
 const COMPLETED: u8 = 1;
@@ -37,6 +37,8 @@ struct Slot {
 pub(super) struct OpenLoop {
     stage: &'static Stage,
     slots: Vec<Slot>,
+    /// Queued tasks past which no more are offered.
+    backlog_cap: usize,
     overflowed: AtomicBool,
 }
 
@@ -74,11 +76,12 @@ impl Drop for Ticket {
 }
 
 impl OpenLoop {
-    pub(super) fn new(stage: &'static Stage) -> Self {
+    pub(super) fn new(stage: &'static Stage, backlog_cap: usize) -> Self {
         let slots = stage.spec.tasks.iter().map(|_| Slot::default()).collect();
         Self {
             stage,
             slots,
+            backlog_cap,
             overflowed: AtomicBool::new(false),
         }
     }
@@ -101,7 +104,7 @@ impl Driver for OpenLoop {
                 woke = stage.sleep_until(task.due_ns);
                 now = woke;
             }
-            if index % BACKLOG_CHECK == 0 && stage.pool.stats().queued > limits::BACKLOG {
+            if index % BACKLOG_CHECK == 0 && stage.pool.stats().queued > self.backlog_cap {
                 self.overflowed.store(true, Relaxed);
             }
             if self.overflowed.load(Relaxed) {
@@ -174,5 +177,58 @@ impl Driver for OpenLoop {
             .map(|class| class.counts.offered)
             .sum();
         ledger.saturated = self.overflowed.load(Relaxed) || backlog.keeps_growing(offered);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Harness;
+    use crate::plan::{Cell, Experiment, Source};
+    use crate::trial::{Calibration, Spec};
+
+    const TASKS: usize = BACKLOG_CHECK + 1000;
+
+    /// Offers one burst to a pool whose only thread never ends a task. That backlog is level, so
+    /// only the cap can make it saturated. Returns the tasks that the pool got, and the verdict.
+    fn flood(backlog_cap: usize) -> (usize, bool) {
+        let plan = format!(
+            "warmup = '0s'
+             pool = {{ queue = 'linked', capacity = 'unbounded', threads = 1 }}
+             [[workload]]
+             arrivals = 'bursts'
+             burst = {TASKS}
+             rate = {TASKS}
+             service = 'constant'
+             mean = '1day'"
+        );
+        let (plan, harness) = (Source::built_in(&plan).plan().unwrap(), Harness::default());
+        let design = Experiment::new(plan, &harness).unwrap().design;
+        let spec = Spec::new(
+            &design,
+            Cell { load: 0, pool: 0 },
+            1,
+            Calibration::measure(),
+        );
+        let stage = Stage::new(spec, &harness).unwrap();
+        let driver: &OpenLoop = Box::leak(Box::new(OpenLoop::new(stage, backlog_cap)));
+        for producer in stage.start(driver).unwrap() {
+            producer.join().unwrap();
+        }
+        let mut ledger = Ledger::new(&stage.spec);
+        driver.record(0..stage.now(), &mut ledger);
+        let counts = ledger.classes[0].counts;
+        assert_eq!([counts.offered, counts.unfinished], [TASKS as u64; 2]);
+        let submitted = driver
+            .slots
+            .iter()
+            .filter(|slot| slot.held.load(Acquire) > 0);
+        (submitted.count(), ledger.saturated)
+    }
+
+    #[test]
+    fn past_the_cap_on_the_backlog_the_rest_is_held_back_and_counted_as_unfinished() {
+        assert_eq!(flood(1000), (BACKLOG_CHECK, true));
+        assert_eq!(flood(TASKS), (TASKS, false));
     }
 }

@@ -17,6 +17,7 @@ use crate::{Harness, plan::Work, schedule::Arrival};
 #[non_exhaustive]
 pub struct Job {
     /// The task's place in the schedule, for picking an input. It is the same for every pool.
+    /// A closed loop goes round its schedule, so there an index comes again and again.
     pub index: usize,
     /// The service time that the plan or the trace gives the task, which the body may ignore.
     pub service: Duration,

@@ -111,9 +111,14 @@ impl Folder {
             "{} is not a results folder: it has no {RUN}",
             dir.display()
         );
-        let log = open_log(dir, false)?;
+        let mut log = open_log(dir, false)?;
         let results = Results::read(dir)?;
-        log.set_len(whole_lines(&fs::read(dir.join(TRIALS))?).len() as u64)?;
+        let text = fs::read(dir.join(TRIALS))?;
+        let kept = whole_lines(&text);
+        log.set_len(kept.len() as u64)?;
+        if kept.last().is_some_and(|last| *last != b'\n') {
+            writeln!(log)?;
+        }
         Ok(Self {
             dir: dir.into(),
             log,

@@ -85,9 +85,13 @@ fn read_run(dir: &Path) -> anyhow::Result<Run> {
     serde_json::from_slice(&text).context(RUN)
 }
 
-/// Leaves out a last line that has no end, which is a trial that a crash or a full disk cut off.
+/// Leaves out a last line that a crash or a full disk cut off. One that lacks only its end is whole.
 pub(super) fn whole_lines(text: &[u8]) -> &[u8] {
-    &text[..memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)]
+    let (ended, last) = text.split_at(memchr::memrchr(b'\n', text).map_or(0, |end| end + 1));
+    match serde_json::from_slice::<Trial>(last) {
+        Ok(_) => text,
+        Err(_) => ended,
+    }
 }
 
 fn read_trials(text: &[u8]) -> anyhow::Result<Vec<Trial>> {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::stored::two_sweeps;
 use crate::support::{QUICK, Sandbox};
 
 fn with_shards() -> Sandbox {
@@ -88,4 +89,14 @@ fn report_rebuilds_exactly_what_the_sweep_wrote() {
             .replace("\"pool\":1", "\"pool\":7"),
     );
     sandbox.run("report out").exits(2).tells("do not belong");
+}
+
+#[test]
+fn a_last_trial_that_lacks_only_its_line_end_is_kept() {
+    let sandbox = two_sweeps();
+    let trials = sandbox.read("a/trials.jsonl");
+    sandbox.write("a/trials.jsonl", trials.trim_end());
+    sandbox.run("report a").exits(0);
+    assert_eq!(sandbox.read("a/trials.jsonl"), trials);
+    assert_eq!(sandbox.rows("a/trials.csv").len(), trials.lines().count());
 }

@@ -17,6 +17,7 @@ mod number;
 mod options;
 mod row;
 mod settle;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;

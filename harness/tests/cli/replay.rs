@@ -43,6 +43,32 @@ fn a_sped_up_replay_reports_in_the_traces_own_time() {
 }
 
 #[test]
+fn inspect_says_what_a_trace_holds() {
+    let sandbox = with_trace("calls.csv");
+    (sandbox.run("inspect calls.csv").exits(0))
+        .prints("start: arrival_ms (milliseconds)")
+        .prints("mean 5.00 s")
+        .prints("write: 5");
+    let json = sandbox
+        .run("inspect calls.csv --json --to 3s")
+        .exits(0)
+        .stdout;
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let figures = [
+        "rows",
+        "span_s",
+        "peak_per_s",
+        "service_mean_us",
+        "offered_load",
+    ];
+    assert_eq!(
+        figures.map(|key| json[key].as_f64().unwrap()),
+        [3.0, 2.0, 1.0, 5e6, 7.5]
+    );
+    assert_eq!(json["classes"]["read"], 2);
+}
+
+#[test]
 fn a_speed_up_beyond_the_timer_is_refused() {
     let sandbox = with_trace("calls.csv");
     sandbox

@@ -1,4 +1,4 @@
-//! Text for people to read.
+//! Users' text, made safe to show.
 
 use std::borrow::Cow;
 
@@ -23,30 +23,6 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
-/// Microseconds to three significant digits, in the unit that suits them: `1.25 ms`.
-pub(crate) fn duration(micros: f64) -> String {
-    // Each bound is where rounding would reach the next unit.
-    let (value, unit) = match micros {
-        0.0 => return "0 s".into(),
-        ..0.9995 => (micros * 1e3, "ns"),
-        ..999.5 => (micros, "µs"),
-        ..999.5e3 => (micros / 1e3, "ms"),
-        ..600e6 => (micros / 1e6, "s"),
-        ..10_800e6 => (micros / 60e6, "min"),
-        _ => (micros / 3600e6, "h"),
-    };
-    format!("{} {unit}", significant(value))
-}
-
-/// At least three significant digits, and every whole one.
-pub(crate) fn significant(value: f64) -> String {
-    let decimals = match value.abs() {
-        0.0 => 0.0,
-        size => 2.0 - (size * 1.0005).log10().floor(),
-    };
-    format!("{value:.*}", decimals.clamp(0.0, 9.0) as usize)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,14 +30,5 @@ mod tests {
     #[test]
     fn escapes_and_direction_marks_are_spelled_out() {
         assert_eq!(printable("é\x1b[2J\n\u{202e}"), r"é\u{1b}[2J\n\u{202e}");
-    }
-
-    #[test]
-    fn durations_keep_three_digits_across_units() {
-        let shown = [0.25, 9.996, 999.6, 1250.0, 45e6, 6465e6].map(duration);
-        let expected = [
-            "250 ns", "10.0 µs", "1.00 ms", "1.25 ms", "45.0 s", "108 min",
-        ];
-        assert_eq!(shown, expected);
     }
 }

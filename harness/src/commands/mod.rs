@@ -7,6 +7,7 @@ mod destination;
 mod export;
 mod gate;
 mod info;
+mod inspect;
 mod notices;
 mod report;
 mod sweep;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{Harness, output, trace, trial};
+use crate::{Harness, output, trial};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,7 +39,7 @@ enum Command {
     /// Find the cheapest configuration that meets an objective, and write pool.toml
     Tune(tune::TuneArgs),
     /// Say how a trace is read
-    Inspect(trace::InspectArgs),
+    Inspect(inspect::InspectArgs),
     /// Rebuild the reports from stored trials, or merge shards
     Report(report::ReportArgs),
     /// Run a base and a candidate in turn, and fail if the candidate is slower
@@ -80,7 +81,7 @@ pub(crate) fn run(harness: &Harness) -> ExitCode {
     let exit = match Command::parse() {
         Command::Sweep(args) => sweep::run(&args, harness),
         Command::Tune(args) => tune::run(&args, harness),
-        Command::Inspect(args) => trace::inspect(&args).map(fine),
+        Command::Inspect(args) => inspect::run(&args).map(fine),
         Command::Report(args) => report::run(&args).map(fine),
         Command::Gate(args) => gate::run(&args, harness),
         Command::Compare(args) => compare::run(&args),

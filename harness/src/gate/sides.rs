@@ -9,7 +9,7 @@ use super::{BASE, CANDIDATE, SIDES, require_balance, require_optimized};
 use crate::number;
 use crate::output::{self, tell};
 use crate::plan::{Cell, Design, Experiment};
-use crate::schedule::{Arrival, nanos};
+use crate::schedule::{PlannedTask, nanos};
 use crate::stats::Report;
 use crate::store::{Folder, Phase, Purpose, Run, Trial, TrialId};
 use crate::text::printable;
@@ -62,7 +62,7 @@ fn require_whole_workload(spec: &Spec, measurement: &Measurement) -> anyhow::Res
         measurement.classes.len() == classes,
         "it ran another workload, with other classes than the plan's"
     );
-    let due = |task: &&Arrival| task.due_ns >= nanos(spec.warmup);
+    let due = |task: &&PlannedTask| task.due_ns >= nanos(spec.warmup);
     let scheduled = spec.tasks.iter().filter(due).count() as u64;
     let offered = measurement.all.counts.offered;
     ensure!(

@@ -8,9 +8,10 @@ use super::chart::{Chart, Point, Series};
 use super::mark::Mark;
 use super::table::brief;
 use super::workload::{Leader, Workload};
+use crate::number;
 use crate::plan::Pool;
 use crate::stats::{Group, Measure, Row};
-use crate::text::{self, printable};
+use crate::text::printable;
 use crate::trial::Sample;
 
 /// The percentiles that have intervals, by their count of nines.
@@ -187,7 +188,7 @@ fn percentile_curve(row: &Row<'_>) -> Vec<Point> {
         let tip = format!(
             "{}\n{}",
             printable(&row.pool.label()),
-            text::duration(point.y.value)
+            number::micros(point.y.value)
         );
         Some(Point {
             tip: Some(tip),

@@ -5,9 +5,10 @@ use maud::{Markup, html};
 
 use super::MAX_ROWS;
 use super::workload::Workload;
+use crate::number::micros;
 use crate::number::{percent, plain};
 use crate::stats::{Assessment, Estimate, Group, Measure, Row};
-use crate::text::{duration, printable};
+use crate::text::printable;
 
 const MEASURES: [(&str, Measure); 8] = [
     ("Lost", Measure::LossRatio),
@@ -169,7 +170,7 @@ pub(super) fn loss_and_tail(row: &Row<'_>) -> impl Iterator<Item = String> {
             .map(|loss| format!("{} lost", percent(loss))),
         Measure::LatencyP99
             .of(&row.total)
-            .map(|us| format!("p99 {}", duration(us))),
+            .map(|us| format!("p99 {}", micros(us))),
         row.total.saturated.then(|| "saturated".into()),
     ];
     figures.into_iter().flatten()

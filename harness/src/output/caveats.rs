@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
+use crate::number;
 use crate::plan::Work;
 use crate::stats::{Group, Report, Row};
 use crate::store::Purpose;
-use crate::{number, text};
 
 /// Fewer tasks than this leave a 99th percentile to a handful of them.
 const FEW_TASKS: u64 = 500;
@@ -109,7 +109,7 @@ fn speedup(group: &Group<'_>) -> Option<String> {
              times below about {} are finer than the replay can resolve, and are left out.",
             group.load.workload,
             number::plain(group.load.speedup()),
-            text::duration(resolution),
+            number::micros(resolution),
         )
     })
 }

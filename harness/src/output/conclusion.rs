@@ -4,9 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use crate::number;
 use crate::stats::{Assessment, Group, Measure, Report, Row};
 use crate::store::Purpose;
-use crate::{number, text};
 
 /// One paragraph of a run's conclusion.
 #[derive(Debug)]
@@ -103,14 +103,14 @@ fn finding(group: &Group<'_>) -> String {
         Some((share, us)) => Some(format!(
             "{} done within {}",
             number::percent(share.value),
-            text::duration(us)
+            number::micros(us)
         )),
         None => value(Measure::Throughput).map(|rate| format!("{} tasks/s", number::plain(rate))),
     };
     let figures = [
         score,
         value(Measure::LossRatio).map(|loss| format!("{} lost", number::percent(loss))),
-        value(Measure::LatencyP99).map(|us| format!("p99 {}", text::duration(us))),
+        value(Measure::LatencyP99).map(|us| format!("p99 {}", number::micros(us))),
     ];
     let (pool, figures) = (best.pool.label(), figures.into_iter().flatten().join(", "));
     if group.rows.len() == 1 {

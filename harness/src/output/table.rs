@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::number;
 use crate::stats::{Estimate, Group, Measure, Report, Row};
-use crate::text::{self, printable};
+use crate::text::printable;
 
 /// Rows shown of each group; the CSV has them all.
 const SHOWN: usize = 25;
@@ -95,7 +95,7 @@ impl<'a> Ranking<'a> {
 
 impl Group<'_> {
     pub(crate) fn ranked_by(&self) -> String {
-        match self.target_us.map(text::duration) {
+        match self.target_us.map(number::micros) {
             Some(target) => format!("ranked by the share of offered tasks done within {target}"),
             None => "ranked by throughput".into(),
         }

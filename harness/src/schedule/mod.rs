@@ -19,7 +19,7 @@ const CYCLE: usize = 8192;
 
 /// One task. Times are real nanoseconds from the trial's start.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Arrival {
+pub(crate) struct PlannedTask {
     pub due_ns: u64,
     pub service_ns: u64,
     pub priority: i32,
@@ -33,7 +33,7 @@ pub(crate) struct Schedule {
     /// No task is due after this.
     pub end: Duration,
     /// In order of arrival. A closed loop repeats them and ignores when they are due.
-    pub tasks: Vec<Arrival>,
+    pub tasks: Vec<PlannedTask>,
 }
 
 /// A generator for one purpose, independent of those for other `stream`s.
@@ -73,7 +73,7 @@ impl Schedule {
             .take_while(|due_ns| *due_ns < nanos(end))
             .map(|due_ns| {
                 let class = mix.class(&mut draws);
-                Arrival {
+                PlannedTask {
                     due_ns,
                     service_ns: mix.service_ns(class, &mut draws) as u64,
                     priority: load.classes[class].priority,
@@ -95,7 +95,7 @@ impl Schedule {
     }
 }
 
-fn replayed(load: &Load, replay: &Replay, draws: &mut ChaCha8Rng) -> Vec<Arrival> {
+fn replayed(load: &Load, replay: &Replay, draws: &mut ChaCha8Rng) -> Vec<PlannedTask> {
     let (trace, mix) = (replay.trace(), Mix::new(&load.classes));
     // A task that was never run has no duration, but was offered: it borrows another's.
     let mut recorded = vec![Vec::new(); trace.classes().len().max(1)];
@@ -118,7 +118,7 @@ fn replayed(load: &Load, replay: &Replay, draws: &mut ChaCha8Rng) -> Vec<Arrival
             None if peers.is_empty() => mix.service_ns(class, draws),
             None => nanos(peers[draws.random_range(0..peers.len())]) as f64,
         };
-        Arrival {
+        PlannedTask {
             due_ns: (nanos(row.arrival()) as f64 / (replay.speedup * replay.crowding)) as u64,
             service_ns: (service_ns / replay.speedup) as u64,
             priority: if has_priorities {

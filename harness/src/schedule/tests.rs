@@ -96,7 +96,7 @@ fn a_replay_offers_unrun_rows_and_scales_only_what_it_should() {
     .unwrap();
     let replay = |keys: &str| {
         let tasks = schedule(&format!("trace = '{}'\n{keys}", file.path().display()), 1).tasks;
-        let ms = |task: &Arrival| {
+        let ms = |task: &PlannedTask| {
             (
                 task.due_ns / 1_000_000,
                 task.service_ns / 1_000_000,

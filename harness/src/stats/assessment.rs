@@ -1,8 +1,8 @@
 //! Holds a measurement against an objective.
 
+use crate::number;
 use crate::plan::{Goal, Load, Objective};
 use crate::trial::{Measurement, Tally};
-use crate::{number, text};
 
 /// Missing a throughput goal by this share counts as much as losing twice the tasks allowed.
 const THROUGHPUT_STEP: f64 = 0.05;
@@ -85,7 +85,7 @@ fn check(goal: Goal, tally: &Tally, measurement: &Measurement) -> (f64, f64, Str
                 number::time(within)
             );
             if let Some(us) = tally.latency.quantile_us(percent / 100.0) {
-                found += &format!(" (p{percent} {})", text::duration(us));
+                found += &format!(" (p{percent} {})", number::micros(us));
             }
             against(1.0 - on_time, 1.0 - percent / 100.0, found)
         }

@@ -1,7 +1,7 @@
 //! The figures that are reported, by the names of their columns.
 
+use crate::number;
 use crate::trial::Measurement;
-use crate::{number, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Measure {
@@ -72,7 +72,7 @@ impl Measure {
         match self {
             Self::LossRatio => number::percent(value),
             Self::Throughput | Self::PeakThreads | Self::PeakRss => number::plain(value),
-            _ => text::duration(value),
+            _ => number::micros(value),
         }
     }
 

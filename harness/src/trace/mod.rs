@@ -10,7 +10,6 @@ mod columns;
 mod date;
 mod error;
 mod file;
-mod inspect;
 mod load;
 mod name;
 mod number;
@@ -26,11 +25,7 @@ mod time;
 use std::{path::Path, time::Duration};
 
 use self::{error::Fault, load::Loaded, table::Table};
-pub(crate) use self::{
-    error::TraceError,
-    inspect::{InspectArgs, inspect},
-    options::TraceOptions,
-};
+pub(crate) use self::{error::TraceError, options::TraceOptions, summary::Summary};
 use crate::text;
 
 /// The most rows that a trace may have: 1.2 GB in memory.

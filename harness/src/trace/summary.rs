@@ -5,10 +5,11 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::Serialize;
 
 use super::Trace;
-use crate::text::{duration, printable, significant};
+use crate::number::{micros, significant};
+use crate::text::printable;
 
 #[derive(Debug, Serialize)]
-pub(super) struct Summary<'a> {
+pub(crate) struct Summary<'a> {
     rows: usize,
     totals_left_out: usize,
     span_s: f64,
@@ -37,7 +38,7 @@ struct ColumnSummary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub(super) fn of(trace: &'a Trace) -> Self {
+    pub(crate) fn of(trace: &'a Trace) -> Self {
         let rows = trace.rows();
         let span_s = trace.span().as_secs_f64();
         let rate_per_s = (span_s > 0.0).then(|| rows.len() as f64 / span_s);
@@ -81,7 +82,7 @@ impl<'a> Summary<'a> {
     }
 
     fn service(&self) -> String {
-        let Some(mean) = self.service_mean_us.map(duration) else {
+        let Some(mean) = self.service_mean_us.map(micros) else {
             return "not in the trace; a plan supplies it".into();
         };
         let [median, p99, max] = [
@@ -89,7 +90,7 @@ impl<'a> Summary<'a> {
             self.service_p99_us,
             self.service_max_us,
         ]
-        .map(|micros| duration(micros.unwrap_or_default()));
+        .map(|us| micros(us.unwrap_or_default()));
         let unrun = match self.rows_without_service {
             0 => String::new(),
             rows => format!("; {rows} never ran"),
@@ -107,7 +108,7 @@ impl fmt::Display for Summary<'_> {
             line(if i == 0 { "Columns" } else { "" }, text)?;
         }
         line("Rows", self.rows.to_string())?;
-        line("Span", duration(self.span_s * 1e6))?;
+        line("Span", micros(self.span_s * 1e6))?;
         if let Some(rate) = self.rate_per_s {
             let (rate, peak) = (significant(rate), self.peak_per_s);
             line(

@@ -2,7 +2,7 @@
 
 use super::distribution::Collector;
 use super::{Counts, Spec, Tally};
-use crate::{plan::Work, schedule::Arrival};
+use crate::{plan::Work, schedule::PlannedTask};
 
 /// Real nanoseconds since the trial began.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Notes the times of a completed task that stands for `weight` tasks.
-    pub(super) fn completion(&mut self, task: &Arrival, times: Times, weight: u64) {
+    pub(super) fn completion(&mut self, task: &PlannedTask, times: Times, weight: u64) {
         let class = usize::from(task.class);
         if self.spec.works[class] == Work::Sleep {
             let late = (times.finished - times.started).saturating_sub(task.service_ns);

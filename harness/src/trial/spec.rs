@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Calibration, Measurement};
 use crate::plan::{Arrivals, Cell, Design, Work};
-use crate::schedule::{Arrival, Schedule};
+use crate::schedule::{PlannedTask, Schedule};
 
 /// Raised whenever an older binary would misread a spec or write a reply that this one misreads.
 const PROTOCOL: u32 = 1;
@@ -41,7 +41,7 @@ pub(crate) struct Spec {
     /// Time from the start at which the trial counts as hung.
     pub deadline: Duration,
     #[serde(skip)]
-    pub tasks: Vec<Arrival>,
+    pub tasks: Vec<PlannedTask>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

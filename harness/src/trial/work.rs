@@ -10,7 +10,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::Spec;
-use crate::{Harness, plan::Work, schedule::Arrival};
+use crate::{Harness, plan::Work, schedule::PlannedTask};
 
 /// What a registered task body is told of the task that it runs.
 #[derive(Clone, Copy, Debug)]
@@ -90,7 +90,7 @@ impl Works {
     }
 
     /// Does the task's work. Returns false if it panicked.
-    pub(super) fn perform(&self, index: usize, task: &Arrival) -> bool {
+    pub(super) fn perform(&self, index: usize, task: &PlannedTask) -> bool {
         let service = || Duration::from_nanos(task.service_ns);
         match &self.0[usize::from(task.class)] {
             Kind::Cpu(speed) => compute((task.service_ns as f64 * speed.steps_per_ns) as u64),

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Trace, TraceOptions, summary::Summary};
 use crate::output::{print, tell};
+use crate::trace::{Summary, Trace, TraceOptions};
 
-/// The arguments of `poolbench inspect`.
 #[derive(Debug, clap::Args)]
-pub(crate) struct InspectArgs {
+pub(super) struct InspectArgs {
     /// A table with a row per task, such as the recorder's or JMeter's CSV
     trace: PathBuf,
     /// Print JSON
@@ -17,7 +16,7 @@ pub(crate) struct InspectArgs {
     options: TraceOptions,
 }
 
-pub(crate) fn inspect(args: &InspectArgs) -> anyhow::Result<()> {
+pub(super) fn run(args: &InspectArgs) -> anyhow::Result<()> {
     let trace = Trace::read(&args.trace, &args.options)?;
     let summary = Summary::of(&trace);
     print(&if args.json {

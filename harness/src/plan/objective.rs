@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, positive, require};
-use super::{Load, Time};
+use super::{Load, Time, share};
 use crate::number;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,8 +34,9 @@ pub(crate) struct Goals {
     /// 99.9% of them must
     #[arg(long, value_name = "TIME")]
     pub latency_p999: Option<Time>,
-    /// The share of tasks that may be lost, such as 0.001 [default: 0]
-    #[arg(long, value_name = "SHARE")]
+    /// The share of tasks that may be lost, such as 0.1% or 0.001 [default: 0]
+    #[arg(long, value_name = "SHARE", value_parser = share::parse)]
+    #[serde(default, deserialize_with = "share::read")]
     pub max_loss: Option<f64>,
     /// Tasks that must finish each second
     #[arg(long, value_name = "PER_S")]
@@ -78,12 +79,8 @@ impl Goals {
         for (key, _, within) in self.latencies() {
             require(!within.is_zero(), key, "must be above zero")?;
         }
-        let is_share = self.max_loss.is_none_or(|loss| (0.0..1.0).contains(&loss));
-        require(
-            is_share,
-            "max_loss",
-            "must be a share from 0 to below 1; 0.1% is 0.001",
-        )?;
+        let keeps_some = self.max_loss.is_none_or(|loss| loss < 1.0);
+        require(keeps_some, "max_loss", "must be below 100%")?;
         self.min_throughput
             .map_or(Ok(()), |rate| positive("min_throughput", rate))
     }

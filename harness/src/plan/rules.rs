@@ -1,11 +1,9 @@
 //! The `[gate]` table: what a comparison checks, and how much worse a figure may get.
 
-use std::str::FromStr;
-
 use clap::{Args, ValueEnum};
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
+use super::Share;
 use super::value::list;
 
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
@@ -72,9 +70,10 @@ impl Rules {
     }
 
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
-        let wanted = |metric: &Metric| match self.checks.is_empty() {
-            true => *metric != Metric::Tail || self.tail_margin.is_some(),
-            false => self.checks.contains(metric),
+        let wanted = |metric: &Metric| match metric {
+            _ if self.checks.contains(metric) => true,
+            Metric::Tail => self.tail_margin.is_some(),
+            _ => self.checks.is_empty(),
         };
         Metric::value_variants().iter().copied().filter(wanted)
     }
@@ -93,50 +92,5 @@ impl Rules {
 
     pub(crate) fn common_margin(&self) -> f64 {
         self.margin.map_or(0.1, Share::get)
-    }
-}
-
-/// A share above zero, written as `10%` or as `0.1`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Share(f64);
-
-impl Share {
-    pub(crate) fn get(self) -> f64 {
-        self.0
-    }
-}
-
-impl FromStr for Share {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let percent = text.trim().strip_suffix('%');
-        let number = percent.unwrap_or(text).trim().parse::<f64>().ok();
-        match number.filter(|number| number.is_finite() && *number > 0.0) {
-            Some(number) if percent.is_some() => Ok(Self(number / 100.0)),
-            Some(number) if number < 1.0 => Ok(Self(number)),
-            // Read as a share, a forgotten sign would let nearly anything pass.
-            Some(number) => Err(format!(
-                "that could mean \"{number}%\" or \"{}%\"; write one of those",
-                number * 100.0
-            )),
-            None => Err("write a share above zero, such as \"10%\" or 0.1".into()),
-        }
-    }
-}
-
-impl Serialize for Share {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{}%", self.0 * 100.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Share {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(deserializer)? {
-            toml::Value::String(text) => text,
-            other => other.to_string(),
-        };
-        text.parse().map_err(Error::custom)
     }
 }

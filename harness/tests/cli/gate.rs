@@ -77,6 +77,8 @@ fn the_plan_sets_margins_and_asks_for_the_tail_and_for_limits() {
     let ended = with_sides(&plan, &reply(1.25)).run(GATE).exits(0);
     let ended = ended.prints("Verdict: pass").prints("p99 latency");
     ended.tells("objective is not checked");
+    let listed = with_sides(&format!("{plan}checks = 'loss'"), &reply(1.0));
+    listed.run(GATE).exits(0).prints("p99 latency");
     let limited = with_sides(&format!("{plan}limits = true"), &reply(1.0));
     limited.run(GATE).exits(1).prints("missed in 20 of 20");
     let mistyped = with_sides("[gate]\nmargin = 10", &reply(1.0));

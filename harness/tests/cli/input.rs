@@ -47,7 +47,8 @@ fn a_fault_in_a_plan_is_named_with_its_line() {
             4,
             "priority",
         ),
-        ("[objective]\nmax_loss = 5", 2, "0.001"),
+        ("[objective]\nmax_loss = 5", 2, "could mean \"5%\""),
+        ("[objective]\nmax_loss = '100%'", 2, "below 100%"),
         (
             "[[workload]]\nclass = [{name='a'}]\n[objective.class.b]\nmax_loss = 0",
             3,

@@ -57,7 +57,7 @@ fn dropping_the_slow_tasks_does_not_meet_a_latency_goal() {
     // The worker may or may not free one slot during the burst, so the sizes differ by two.
     let sandbox = with_burst("[pool]\nthreads = 1\ncapacity = [1, 3]\npolicy = 'discard'");
     (sandbox
-        .run("tune plan.toml --latency-p90 1min --max-loss 0.9 -o out")
+        .run("tune plan.toml --latency-p90 1min --max-loss 90% -o out")
         .exits(1))
     .prints("No candidate meets")
     .prints("nearest miss is array(3), discard");
@@ -83,7 +83,7 @@ fn goals_of_a_class_and_of_throughput_count() {
 #[test]
 fn a_loss_limit_for_one_class_does_not_give_up_the_others() {
     let sandbox = with_burst(
-        "[pool]\nthreads = 1\ncapacity = [1, 8]\n[objective.class.first]\nmax_loss = 0.01",
+        "[pool]\nthreads = 1\ncapacity = [1, 8]\n[objective.class.first]\nmax_loss = '1%'",
     );
     sandbox.write(
         "burst.csv",

@@ -90,7 +90,7 @@ impl Grid {
             let pool = without_unused_settings(written.clone());
             let reason = if !seen.insert(pool.label()) {
                 format!("the same as {}", pool.label())
-            } else if let Err(error) = pool.config().check(parts) {
+            } else if let Err(error) = pool.config().builder_with(parts) {
                 first_fault.get_or_insert(blame(&error));
                 error.to_string()
             } else {

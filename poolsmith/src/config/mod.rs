@@ -85,7 +85,8 @@ impl Config {
         self.builder_with(&Parts::default())
     }
 
-    /// A builder with these settings, whose names are looked up in `parts`.
+    /// A builder with these settings, whose names are looked up in `parts`. It finds whatever
+    /// building would refuse.
     pub fn builder_with(&self, parts: &Parts) -> Result<Builder, ConfigError> {
         let queue = parts.make_queue(self.queue.as_deref().unwrap_or("array"), self.capacity)?;
         let policy = self.make_policy(parts, self.policy.as_deref().unwrap_or("abort"))?;
@@ -105,11 +106,6 @@ impl Config {
         builder = set(builder, self.name.clone(), Builder::name);
         builder.check().map_err(|error| self.blame(error))?;
         Ok(builder)
-    }
-
-    /// Finds what building would refuse.
-    pub fn check(&self, parts: &Parts) -> Result<(), ConfigError> {
-        self.builder_with(parts).map(drop)
     }
 
     /// Changes a running pool to these settings: all of them, or none if any cannot be applied.

@@ -205,7 +205,7 @@ watched_tests! {
             assert!(error.to_string().contains(message), "{error}");
             assert_eq!(error.key(), Some(key), "{text}");
             assert_eq!(
-                config(text).check(&Parts::default()).unwrap_err().key(),
+                config(text).builder().unwrap_err().key(),
                 Some(key)
             );
         }

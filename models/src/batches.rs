@@ -2,8 +2,7 @@
 
 use crate::support::{array, asleep, block_on, explore, fixed, race, settle};
 
-/// The outcome is the order of the results. Outside a worker, a blocking `next` waits where loom
-/// cannot see it.
+/// The outcome is the order of the results. A blocking `next` waits where loom cannot see it.
 #[test]
 fn a_group_hears_of_every_result() {
     explore(1, [[0, 1], [1, 0]], || {

@@ -2,21 +2,9 @@
 
 use std::sync::Arc;
 
-use poolsmith::ThreadPool;
 use poolsmith::policy::Block;
 
-use crate::support::{Latch, explore, fixed, linked, occupy, race, settle};
-
-/// Has a worker wait as a group for a task that is queued behind it.
-fn wait_as_a_group(pool: &Arc<ThreadPool>, go: &Latch) -> impl FnOnce() + Send + use<> {
-    let (pool, wait) = (Arc::clone(pool), go.waiter());
-    move || {
-        wait();
-        let mut group = pool.group();
-        group.submit(|| ()).unwrap();
-        group.next().unwrap().1.unwrap();
-    }
-}
+use crate::support::{Latch, explore, fixed, linked, race, settle};
 
 /// One of the two is refused, and goes on to make room for the other.
 #[test]
@@ -48,37 +36,30 @@ fn workers_that_block_on_their_own_pool_do_not_all_wait() {
 /// The joiner cannot give way, so if it stalls last it must wake the worker that can.
 #[test]
 fn a_joiner_wakes_the_worker_that_can_give_way() {
-    explore(2, [3], || {
-        let pool = Arc::new(fixed(linked(1), 2).build().unwrap());
+    explore(2, [1], || {
+        let builder = fixed(linked(1), 2).policy(Block::forever());
+        let pool = Arc::new(builder.build().unwrap());
         let (go, started, done) = (Latch::new(1), Latch::new(1), Latch::new(1));
-        let (start, wait) = (started.opener(), wait_as_a_group(&pool, &go));
-        let grouper = pool.submit(move || (start(), wait())).unwrap();
+        let (its_pool, start, wait) = (Arc::clone(&pool), started.opener(), go.waiter());
+        let submit = move || {
+            start();
+            wait();
+            _ = its_pool.execute(|| ());
+        };
+        let blocked = pool.submit(submit).unwrap();
         started.wait();
         let (wait, finish) = (go.waiter(), done.opener());
         let join = move || {
             wait();
-            grouper.join().unwrap();
+            blocked.join().unwrap();
             finish();
         };
         pool.execute(join).unwrap();
+        pool.execute(|| ()).unwrap();
         race();
         go.open();
         done.wait();
-        settle(&pool).completed
-    });
-}
-
-#[test]
-fn a_stalled_worker_learns_that_the_other_has_left() {
-    explore(2, [3], || {
-        let pool = Arc::new(fixed(linked(1), 2).build().unwrap());
-        let go = occupy(&pool);
-        let grouper = pool.submit(wait_as_a_group(&pool, &go)).unwrap();
-        pool.resize(1, 1).unwrap();
-        race();
-        go.open();
-        grouper.join().unwrap();
-        settle(&pool).completed
+        settle(&pool).rejected
     });
 }
 

@@ -52,6 +52,11 @@ impl CellRef {
         self.header().state().home()
     }
 
+    pub(crate) fn is_unclaimed_in(&self, pool: PoolId) -> bool {
+        let state = self.header().state();
+        state.claim().is_none() && state.home() == pool
+    }
+
     /// Claims the closure if nobody has, and if `allowed` of the pool that holds the task.
     #[inline]
     pub(super) fn claim_if(

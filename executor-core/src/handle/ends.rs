@@ -25,11 +25,11 @@ impl Ticket {
         self.0.header().state().has(State::BORROWS)
     }
 
-    /// Records which pool holds the task now. Returns the claim that was made before the move.
+    /// Records which pool holds the task now. If the closure has been claimed, and so is not in
+    /// this task any more, it returns that claim instead.
     pub(crate) fn move_to(&self, home: PoolId) -> Option<Claim> {
-        let (Ok(before) | Err(before)) =
-            update(&self.0.header().state, |s| Some(s.with_home(home).0));
-        before.claim()
+        let moved = |state: State| state.claim().is_none().then_some(state.with_home(home).0);
+        update(&self.0.header().state, moved).err()?.claim()
     }
 
     /// Resolves the handle with `error`, unless the closure has been claimed.

@@ -163,8 +163,11 @@ impl<T> Handle<T> {
         thread_local!(static HABIT: Cell<Habit> = const { Cell::new(Habit::new()) });
 
         let done = || self.cell().is_done();
-        if self.is_finished() || deadline.is_never() && self.help() || deadline.has_passed() {
+        if self.is_finished() || deadline.has_passed() {
             return done();
+        }
+        if deadline.is_never() && self.run_or_leave_to_others() {
+            return true;
         }
         let (mut habit, mut spin) = (HABIT.with(Cell::get), Spin::new());
         if habit.wants_to_spin() {
@@ -184,6 +187,22 @@ impl<T> Handle<T> {
         habit.parked_since(began);
         HABIT.with(|stored| stored.set(habit));
         done()
+    }
+
+    /// Returns true if it has ended the task. A long chain of joins would overflow the stack, so a deep
+    /// one grows only when no other worker is left.
+    fn run_or_leave_to_others(&self) -> bool {
+        if pool::is_deep() {
+            let stall = Stall::new(self.cell().home(), Deadline::NEVER);
+            self.receiver.register(stall.waker());
+            while self.can_help() && !self.is_finished() && stall.park_unless_last(self.start_by) {}
+        }
+        self.help()
+    }
+
+    /// Whether the calling thread is a worker that could run the task now.
+    pub(crate) fn can_help(&self) -> bool {
+        pool::is_own(self.cell())
     }
 
     #[inline]
@@ -207,6 +226,10 @@ impl<T> Handle<T> {
 pub(crate) struct Remote(CellRef, TaskInfo, Deadline);
 
 impl Remote {
+    pub(crate) fn interrupt(&self) {
+        self.0.interrupt();
+    }
+
     pub(crate) fn is_done(&self) -> bool {
         self.0.is_done()
     }

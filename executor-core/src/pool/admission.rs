@@ -25,8 +25,8 @@ pub enum Admission {
 pub(crate) enum WhenFull {
     AskPolicy,
     Refuse,
-    /// Wait for room, on behalf of a call that ends at this limit. Without a limit, a worker runs
-    /// the task itself if no other is left to make room.
+    /// Wait for room, on behalf of a call that ends at this limit. Without a limit, a worker of the
+    /// pool runs the task itself unless a free one is about to make room.
     Wait(Deadline),
 }
 
@@ -103,8 +103,13 @@ impl Shared {
     }
 
     fn wait_or_run(&self, task: Task, limit: Deadline) -> Result<Admission, Rejected> {
-        // The task's own deadline includes the limit, so a task that is late expires here.
-        match self.wait_for_room(task, Deadline::NEVER, &Stall::new(self.id, limit)) {
+        let patience = if limit.is_never() && self.is_own_worker() {
+            self.head_start().unwrap_or_else(Deadline::now)
+        } else {
+            // The task's own deadline includes the limit, so a task that is late expires here.
+            Deadline::NEVER
+        };
+        match self.wait_for_room(task, patience, &Stall::default()) {
             Ok(()) => Ok(Admission::Accepted),
             Err(rejected) if rejected.reason() == Reason::Saturated => {
                 self.run_here(rejected.into_task());

@@ -1,6 +1,6 @@
 //! What a worker thread knows of itself, and what code inside a task can ask of it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,13 +8,12 @@ use crossbeam_utils::CachePadded;
 
 use super::stats::Tally;
 use super::{Fate, RunState, Shared};
-use crate::handle::CellRef;
 use crate::panic::contain;
 use crate::sync::Ordering::Release;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicBool, thread_local};
 use crate::task::Runner;
-use crate::{JoinError, Outcome, Task, TaskInfo};
+use crate::{Outcome, TaskInfo};
 
 /// The part of a worker that other threads see.
 pub(super) struct Member {
@@ -28,6 +27,8 @@ pub(super) struct Context {
     pub(super) pool: Arc<Shared>,
     pub(super) member: Arc<Member>,
     pub(super) index: usize,
+    /// How many tasks it is running within the tasks that wait for them.
+    pub(super) depth: Cell<usize>,
     /// Whether anything but counting happens around a task.
     hooked: bool,
 }
@@ -52,6 +53,7 @@ impl Context {
             pool,
             member,
             index,
+            depth: Cell::new(0),
             hooked,
         });
         let outer = CURRENT.with(|current| current.replace(Some(Rc::clone(&context))));
@@ -107,16 +109,6 @@ impl Shared {
             .for_each(|member| member.thread.unpark());
     }
 
-    /// Ends a wait for room that brought none. A worker of the pool runs the task like any other.
-    /// Another thread stops waiting only when the task is late.
-    pub(super) fn run_here(&self, task: Task) {
-        let info = task.info();
-        match current().filter(|context| context.pool.id == self.id) {
-            Some(context) => self.run_nested(task, &Helper(&context, info)),
-            None => self.dispose(task, Fate::Expired, JoinError::Expired),
-        }
-    }
-
     pub(crate) fn is_own_worker(&self) -> bool {
         current().is_some_and(|context| context.pool.id == self.id)
     }
@@ -137,39 +129,4 @@ pub fn current_worker() -> Option<usize> {
 /// Whether the calling thread is a worker of a pool that was told to stop.
 pub(crate) fn is_stopping() -> bool {
     current().is_some_and(|context| context.pool.control.load().state() >= RunState::Stop)
-}
-
-/// A worker that runs a task within the one that waits for it.
-struct Helper<'a>(&'a Context, TaskInfo);
-
-impl Runner for Helper<'_> {
-    fn starting(&self) {
-        self.0.before(self.1);
-    }
-
-    fn finished(&self, outcome: Outcome<'_>) {
-        self.0.after(self.1, outcome);
-    }
-
-    fn skipped(&self, fate: Option<Fate>) {
-        self.0.pool.skipped(fate);
-    }
-
-    fn stray_panic(&self) {
-        self.0.pool.stray_panic();
-    }
-}
-
-/// Runs an unstarted task on the calling thread, if that is a worker of the pool that holds it.
-pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
-    // A task that was handed off has a worker already.
-    let Some(context) = current().filter(|context| !context.pool.hands_off) else {
-        return false;
-    };
-    let Some(claimed) = cell.claim_within(context.pool.id) else {
-        return false;
-    };
-    context.pool.note_spent();
-    claimed.run(&Helper(&context, task));
-    true
 }

@@ -73,6 +73,7 @@ impl Shared {
         }
         if any {
             self.announce_room();
+            self.publish_gauges();
             if self.workers() == 0 {
                 self.after_departure();
             }

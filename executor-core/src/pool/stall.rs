@@ -1,7 +1,9 @@
 //! Workers that wait for their own pool. If all of them did, none would ever go on.
 //!
-//! So the last one to wait *gives way* if it can: it runs a task itself, or is refused. If it cannot,
-//! it wakes one that can. A worker is listed only while it is parked with nothing to do, and its
+//! So the last one to wait *gives way* if it can: a blocked one is refused, and a joiner with a deep
+//! stack runs its task after all. If it cannot, it wakes one that can.
+//!
+//! A worker is listed only while it is parked with nothing to do, and its
 //! waker takes it off the list, so that nobody gives way to a worker that only lacks a CPU.
 
 use std::collections::BTreeMap;
@@ -62,6 +64,7 @@ impl Wake for Alarm {
 /// How a thread waits for something of a pool. Unless it is a worker of that pool, it simply parks.
 ///
 /// Leave the [`waker`](Self::waker) with what is awaited, look once more, and then park.
+#[derive(Default)]
 pub(crate) struct Stall(Option<(Rc<Context>, Arc<Alarm>)>);
 
 impl Stall {

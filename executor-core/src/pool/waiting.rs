@@ -102,11 +102,16 @@ impl<'a> Waiter<'a> {
         }
     }
 
-    /// Leaves the line, and then runs the task on this worker.
-    pub(crate) fn run_here(mut self) {
-        let (pool, task) = (self.place.pool, self.task.take());
-        drop(self);
-        task.into_iter().for_each(|task| pool.run_here(task));
+    /// Gives up its place until the next poll. Nobody may run a task while in line, since the place
+    /// that it would be granted could be the one that the task waits for.
+    pub(crate) fn leave_line(&mut self) {
+        self.place = Place::new(self.place.pool);
+    }
+
+    pub(crate) fn run_here(&mut self) {
+        if let Some(task) = self.task.take() {
+            self.place.pool.run_here(task);
+        }
     }
 }
 

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use super::race::Race;
 use crate::handle::Watcher;
-use crate::pool::{Stall, WhenFull};
+use crate::pool::{Stall, Waiter, WhenFull};
 use crate::sync::Mutex;
-use crate::wait::{Deadline, Spin};
+use crate::wait::{self, Deadline, Spin};
 use crate::{Handle, JoinError, Rejected, TaskBuilder, ThreadPool};
 
 /// Tasks whose results are taken in finishing order, from [`ThreadPool::group`].
@@ -19,8 +20,9 @@ use crate::{Handle, JoinError, Rejected, TaskBuilder, ThreadPool};
 /// Each result comes with the index that [`submit`](Self::submit) returned. Dropping the group
 /// [cancels](Handle::cancel) the tasks whose results were not taken.
 ///
-/// A worker of the pool that waits for a result runs an unstarted task of the group only when every
-/// other worker waits for the pool too.
+/// A worker of the pool that waits for a result while no other worker is free runs the oldest
+/// unstarted task of the group itself, and sees no other result until that has ended. For tasks that
+/// run until they are interrupted, use [`invoke_any`](ThreadPool::invoke_any) or a time limit.
 ///
 /// ```
 /// let pool = poolsmith::presets::fixed(2).build()?;
@@ -37,10 +39,11 @@ pub struct Group<'pool, T> {
     options: TaskBuilder<'pool>,
     pending: BTreeMap<usize, Handle<T>>,
     submitted: usize,
-    /// The tasks below this index were found started, or were run by this thread.
+    /// The tasks below this index are not for this thread to run.
     helped: usize,
     bell: Arc<Bell>,
     finished: flume::Receiver<usize>,
+    pub(super) race: Arc<Race>,
 }
 
 /// The waker is kept out of the channel, which would call it under a lock that a panic poisons.
@@ -77,13 +80,16 @@ impl<'pool> TaskBuilder<'pool> {
     /// Begins a [`Group`] of tasks with these options.
     pub fn group<T>(self) -> Group<'pool, T> {
         let (sender, finished) = flume::unbounded();
-        let waker = Mutex::default();
         Group {
             options: self,
             pending: BTreeMap::new(),
             submitted: 0,
             helped: 0,
-            bell: Arc::new(Bell { sender, waker }),
+            bell: Arc::new(Bell {
+                sender,
+                waker: Mutex::default(),
+            }),
+            race: Arc::default(),
             finished,
         }
     }
@@ -115,25 +121,42 @@ impl<T: Send + 'static> Group<'_, T> {
         let Some(mut waiter) = waiter else {
             return Continue(());
         };
-        let (deadline, stall) = (options.deadline(), Stall::new(options.pool.id, limit));
-        let waker = stall.waker();
+        let (deadline, waker) = (options.deadline(), wait::thread_waker());
+        let helps = limit.is_never() && options.pool.is_own_worker();
         loop {
             let handle = &self.pending[&index];
             match waiter.poll(&waker) {
                 Poll::Ready(Ok(())) => {}
                 Poll::Ready(Err(it)) => _ = handle.revoke(JoinError::Rejected(it.reason())),
                 Poll::Pending if deadline.has_passed() => _ = handle.revoke(JoinError::Expired),
-                Poll::Pending => match self.poll_finished(&waker) {
-                    Poll::Ready(done) => {
+                Poll::Pending => {
+                    if let Poll::Ready(done) = self.poll_finished(&waker) {
                         self.take(done).into_iter().try_for_each(&mut meanwhile)?;
-                        continue;
+                    } else if !helps {
+                        deadline.park();
+                    } else if self.make_room(&mut waiter, index) {
+                        return Continue(());
                     }
-                    Poll::Pending if stall.park_unless_last(deadline) => continue,
-                    Poll::Pending => waiter.run_here(),
-                },
+                    continue;
+                }
             }
             return Continue(());
         }
+    }
+
+    /// One step of a worker whose task `index` finds no room. Returns true if it has run that task.
+    fn make_room(&mut self, waiter: &mut Waiter<'_>, index: usize) -> bool {
+        let next = self.oldest_unstarted().unwrap_or(index);
+        if !self.takes_on(next) {
+            return false;
+        }
+        waiter.leave_line();
+        if next == index {
+            waiter.run_here();
+        } else {
+            self.pending[&next].help();
+        }
+        next == index
     }
 
     fn next_watcher(&mut self) -> Announce {
@@ -213,8 +236,6 @@ impl<T> Group<'_, T> {
             .or_else(|| self.finished.recv().ok())
     }
 
-    /// A worker that runs a task sees no other result meanwhile, and that task may be one that only
-    /// an interrupt ends. So it runs one only when no other worker is left to.
     fn wait_as_worker(&mut self) -> usize {
         let stall = Stall::new(self.options.pool.id, Deadline::NEVER);
         let waker = stall.waker();
@@ -222,15 +243,36 @@ impl<T> Group<'_, T> {
             if let Poll::Ready(index) = self.poll_finished(&waker) {
                 return index;
             }
-            match self.pending.range(self.helped..).next() {
-                Some(_) if stall.park_unless_last(Deadline::NEVER) => {}
-                Some((index, handle)) => {
-                    self.helped = index + 1;
-                    handle.help();
-                }
+            match self.oldest_unstarted() {
+                Some(index) if self.takes_on(index) => _ = self.pending[&index].help(),
+                Some(_) => {}
                 None => stall.park(Deadline::NEVER),
             }
         }
+    }
+
+    fn oldest_unstarted(&mut self) -> Option<usize> {
+        for (&index, handle) in self.pending.range(self.helped..) {
+            if handle.can_help() {
+                return Some(index);
+            }
+            // This ends a task that is late, or that a stopped pool has handed back.
+            handle.help();
+            self.helped = index + 1;
+        }
+        None
+    }
+
+    /// Whether this worker should run the task now. If not, it has waited a moment instead: a worker
+    /// that runs a task sees no other result meanwhile, so a free worker comes first.
+    fn takes_on(&self, index: usize) -> bool {
+        match self.options.pool.head_start() {
+            Some(end) => end.park(),
+            None if self.race.enter(&self.pending[&index]) => return true,
+            // The winner is about to announce itself.
+            None => Deadline::NEVER.park(),
+        }
+        false
     }
 
     /// A rejected task announces its end too, but is not pending.

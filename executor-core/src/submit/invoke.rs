@@ -1,6 +1,7 @@
 //! Running a batch of tasks for all of their results, or for the first success.
 
 use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::wait::Deadline;
@@ -90,12 +91,18 @@ impl TaskBuilder<'_> {
         limit: Duration,
     ) -> Result<T, InvokeAnyError<E>> {
         let deadline = Deadline::after(limit);
-        let mut tasks = tasks.into_iter().fuse();
         let mut group = self.group();
+        let race = Arc::clone(&group.race);
+        let mut tasks = tasks.into_iter().fuse().map(|f| {
+            let race = Arc::clone(&race);
+            // A later success may be that of a task that the first one cut short.
+            move || f().map(|value| race.win().then_some(value))
+        });
         let (mut errors, mut unfinished) = (Vec::new(), Vec::new());
         let mut judge = |(_, result)| {
             match result {
-                Ok(Ok(value)) => return Break(value),
+                Ok(Ok(Some(value))) => return Break(value),
+                Ok(Ok(None)) => {}
                 Ok(Err(error)) => errors.push(error),
                 Err(error) => unfinished.push(error),
             }

@@ -3,6 +3,7 @@
 mod group;
 mod invoke;
 mod map;
+mod race;
 mod scope;
 mod task_builder;
 

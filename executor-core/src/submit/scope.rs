@@ -5,6 +5,7 @@
 //! task can thus delay a scope, but never sees its borrows end.
 #![allow(unsafe_code)]
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -64,7 +65,7 @@ pub struct Scope<'scope, 'env: 'scope> {
     options: TaskBuilder<'scope>,
     progress: Arc<Progress>,
     /// The tasks that the owner may have to run itself, kept only if it is a worker of the pool.
-    to_help: Option<Mutex<Vec<Remote>>>,
+    to_help: Option<Mutex<VecDeque<Remote>>>,
     /// Both lifetimes are invariant, so that neither can shrink to admit a shorter borrow.
     _borrows: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -177,7 +178,7 @@ impl<'scope> Scope<'scope, '_> {
                 .is_some_and(|it| !it.lock().is_empty())
         };
         loop {
-            while let Some(task) = self.to_help.as_ref().and_then(|it| it.lock().pop()) {
+            while let Some(task) = self.to_help.as_ref().and_then(|it| it.lock().pop_front()) {
                 task.help();
             }
             let mut spin = Spin::new();
@@ -192,12 +193,12 @@ impl<'scope> Scope<'scope, '_> {
 
 /// Lets go of the tasks that have ended whenever the list is full, so that a scope's memory follows
 /// its unfinished tasks.
-fn remember(tasks: &mut Vec<Remote>, task: Remote) {
+fn remember(tasks: &mut VecDeque<Remote>, task: Remote) {
     if tasks.len() == tasks.capacity() {
         tasks.retain(|task| !task.is_done());
         tasks.reserve(tasks.len());
     }
-    tasks.push(task);
+    tasks.push_back(task);
 }
 
 impl fmt::Debug for Scope<'_, '_> {

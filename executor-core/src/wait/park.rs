@@ -20,6 +20,10 @@ impl Deadline {
         Self(Instant::now().checked_add(wait))
     }
 
+    pub(crate) fn now() -> Self {
+        Self::after(Duration::ZERO)
+    }
+
     pub(crate) fn at(instant: Option<Instant>) -> Self {
         Self(instant)
     }

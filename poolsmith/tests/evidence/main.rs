@@ -3,6 +3,7 @@
 mod callbacks;
 mod closures;
 mod factories;
+mod nesting;
 mod panics;
 mod pool_model;
 mod queue_model;

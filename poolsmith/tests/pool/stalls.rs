@@ -1,10 +1,11 @@
 //! Workers that wait for their own pool.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use poolsmith::policy::{Abort, Block};
-use poolsmith::{ThreadPool, current_worker};
+use poolsmith::queue::LinkedQueue;
+use poolsmith::{Handle, Reason, ThreadPool, current_worker};
 
 use crate::support::*;
 
@@ -13,6 +14,18 @@ fn runs_its_group_itself(pool: &ThreadPool) -> bool {
     let mut group = pool.group();
     group.submit(current_worker).unwrap();
     group.next().unwrap().1.unwrap() == current_worker()
+}
+
+/// Joins a task that joins a task, and so on. The last one calls `end`.
+fn nest<T: Send + 'static>(
+    pool: &Arc<ThreadPool>,
+    depth: usize,
+    end: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    match depth {
+        0 => end(),
+        _ => run_inside(pool, move |pool| nest(pool, depth - 1, end)),
+    }
 }
 
 /// Sums over a tree of batch calls, each made by a task of the one above.
@@ -38,14 +51,12 @@ fn leaves(pool: &Arc<ThreadPool>, depth: u8) -> usize {
 }
 
 watched_tests! {
-    fn a_worker_that_waits_for_the_first_result_does_not_tie_itself_to_one_task() {
+    fn a_worker_that_waits_for_a_group_leaves_its_tasks_to_free_workers() {
         let pool = Arc::new(fixed(3));
         for _ in 0..30 {
-            let attempts: [Attempt; 2] = [never_succeeds, || Ok(7)];
-            let first = run_inside(&pool, move |pool| pool.invoke_any(attempts, FOREVER));
-            assert_eq!(first.unwrap(), 7);
-            let first = run_inside(&pool, move |pool| {
-                let mut group = pool.group();
+            assert!(pool.wait_idle(PATIENCE));
+            let first = run_inside(&pool, |pool| {
+                let (mut group, attempts): (_, [Attempt; 2]) = (pool.group(), [never_succeeds, || Ok(7)]);
                 _ = attempts.map(|attempt| group.submit(attempt).unwrap());
                 group.next().unwrap().0
             });
@@ -53,35 +64,120 @@ watched_tests! {
         }
     }
 
-    fn a_worker_runs_its_groups_task_once_the_other_waits_for_it() {
-        let (pool, may_join) = (Arc::new(fixed(2)), Hold(Event::default()));
-        let (send, receive) = std::sync::mpsc::channel::<poolsmith::Handle<bool>>();
-        let (told, grouped) = (may_join.0.clone(), Event::default());
-        let joiner = pool.submit(move || {
-            told.wait();
-            receive.recv().unwrap().join().unwrap()
-        });
-        let (own, inside) = (Arc::clone(&pool), grouped.clone());
-        let grouper = pool.submit(move || {
-            inside.set();
-            runs_its_group_itself(&own)
-        });
-        grouped.wait();
-        let grouper = grouper.unwrap().join_timeout(MOMENT).unwrap_err();
-        send.send(grouper).unwrap();
-        drop(may_join);
-        assert!(joiner.unwrap().join().unwrap());
+    fn a_worker_runs_its_groups_task_when_the_others_are_busy() {
+        let pool = Arc::new(fixed(2));
+        let _hold = occupy(&pool);
+        assert!(run_inside(&pool, |pool| runs_its_group_itself(pool)));
     }
 
-    fn a_worker_runs_its_groups_task_once_the_other_has_left() {
+    fn the_first_success_interrupts_the_attempt_that_the_caller_took_on() {
+        let pool = Arc::new(fixed(2));
+        let (hold, own, started) = (occupy(&pool), Arc::clone(&pool), Event::default());
+        let inside = started.clone();
+        let attempt = move |n| {
+            let started = inside.clone();
+            move || {
+                started.set();
+                _ = n == 0 && sleep_until_interrupted();
+                Ok::<_, ()>(n)
+            }
+        };
+        let first = pool.submit(move || own.invoke_any([0, 1].map(attempt), FOREVER));
+        started.wait();
+        drop(hold);
+        assert_eq!(first.unwrap().join().unwrap().unwrap(), 1);
+    }
+
+    fn a_worker_without_room_for_an_attempt_runs_an_earlier_one_first() {
+        let pool = Arc::new(one_worker(linked(1), Abort));
+        let attempts: [Attempt; 2] = [|| Ok(7), never_succeeds];
+        assert_eq!(run_inside(&pool, move |pool| pool.invoke_any(attempts, FOREVER)).unwrap(), 7);
+    }
+
+    fn a_worker_without_room_gives_its_attempts_to_free_workers() {
+        for queue in all_queues(1) {
+            let pool = Arc::new(sized(queue, 4, 4).build().unwrap());
+            pool.prestart();
+            assert!(pool.wait_idle(PATIENCE));
+            let attempts: [Attempt; 3] = [never_succeeds, never_succeeds, || Ok(7)];
+            assert_eq!(run_inside(&pool, move |pool| pool.invoke_any(attempts, FOREVER)).unwrap(), 7);
+        }
+    }
+
+    fn a_map_on_a_worker_needs_no_room_from_a_worker_that_is_busy() {
+        for queue in all_queues(1) {
+            let pool = Arc::new(sized(queue, 2, 2).build().unwrap());
+            let _hold = occupy(&pool);
+            assert_eq!(run_inside(&pool, |pool| pool.map(0..20, |n| n).flatten().sum::<u32>()), 190);
+        }
+    }
+
+    fn a_scope_on_a_worker_runs_its_tasks_in_order() {
+        let (pool, log) = (Arc::new(fixed(1)), Log::new());
+        let inside = log.clone();
+        let scoped = run_inside(&pool, move |pool| {
+            pool.scope(|scope| (0..3).for_each(|n| _ = scope.execute(inside.task(n))))
+        });
+        assert_eq!((scoped, log.entries()), (Ok(()), vec![0, 1, 2]));
+    }
+
+    fn a_long_chain_of_joins_does_not_overflow_the_stack_of_the_worker_that_joins_its_end() {
+        let pool = Arc::new(sized(LinkedQueue::unbounded(), 2, 2).build().unwrap());
+        let (hold, own) = (occupy(&pool), Arc::clone(&pool));
+        let chain = pool.submit(move || {
+            let link = |before: Handle<u32>, _| own.submit(|| before.join().unwrap() + 1).unwrap();
+            (0..20_000).fold(own.submit(|| 0).unwrap(), link).join().unwrap()
+        });
+        eventually(|| pool.stats().attempts == 20_003);
+        let chain = chain.unwrap().join_timeout(4 * MOMENT).unwrap_err();
+        drop(hold);
+        assert_eq!(chain.join().unwrap(), 20_000);
+    }
+
+    fn a_deep_joiner_goes_on_once_the_other_worker_waits_for_it() {
+        let pool = Arc::new(fixed(2));
+        let (send, receive) = mpsc::channel::<Handle<Option<usize>>>();
+        let joiner = pool.submit(move || receive.recv().unwrap().join().unwrap());
+        let own = Arc::clone(&pool);
+        let deep = pool.submit(move || nest(&own, 140, current_worker)).unwrap();
+        eventually(|| pool.stats().attempts == 131);
+        send.send(deep.join_timeout(MOMENT).unwrap_err()).unwrap();
+        assert_eq!(joiner.unwrap().join().unwrap(), Some(1));
+    }
+
+    fn a_deep_joiner_goes_on_once_the_other_worker_has_left() {
         let pool = Arc::new(fixed(2));
         let (hold, own) = (occupy(&pool), Arc::clone(&pool));
-        let grouper = pool.submit(move || runs_its_group_itself(&own)).unwrap();
-        eventually(|| gauges(&pool) == (2, 2, 1));
-        let grouper = grouper.join_timeout(MOMENT).unwrap_err();
+        let deep = pool.submit(move || nest(&own, 140, current_worker)).unwrap();
+        eventually(|| pool.stats().attempts == 131);
         pool.resize(1, 1).unwrap();
         drop(hold);
-        assert!(grouper.join().unwrap());
+        assert_eq!(deep.join().unwrap(), Some(1));
+    }
+
+    fn a_worker_that_joins_a_task_that_another_took_on_counts_as_stalled() {
+        let builder = sized(linked(1), 2, 2).policy(Block::forever());
+        let (pool, started) = (Arc::new(builder.build().unwrap()), Event::default());
+        let (send, receive) = mpsc::channel();
+        let refusal = run_inside(&pool, move |pool| {
+            // The scope's owner runs the producer, whose place is purged. The other worker joins it.
+            pool.scope(|scope| {
+                let inside = started.clone();
+                let produce = move || {
+                    inside.set();
+                    (0..2).find_map(|_| pool.execute(|| ()).err()).map(|it| it.reason())
+                };
+                let join = move || {
+                    let producer = scope.submit(produce).unwrap();
+                    send.send(()).unwrap();
+                    started.wait();
+                    assert_eq!(producer.join().unwrap(), Some(Reason::Saturated));
+                };
+                scope.execute(join).unwrap();
+                receive.recv().unwrap();
+            })
+        });
+        assert_eq!(refusal, Ok(()));
     }
 
     fn batch_calls_nest_on_small_pools() {
@@ -94,18 +190,13 @@ watched_tests! {
         }
     }
 
-    fn a_task_that_found_no_room_holds_no_place_in_line_while_it_runs() {
+    fn a_worker_holds_no_place_in_line_while_it_runs_an_attempt() {
         let pool = Arc::new(one_worker(linked(1), Abort));
         let (task, started, hold) = held_task();
-        let (own, mut held) = (Arc::clone(&pool), [None, Some(task)]);
-        let outer = pool.submit(move || {
-            let attempts = held.iter_mut().map(Option::take);
-            let attempts = attempts.map(|task| move || task.map(|task| task()).ok_or(()));
-            own.invoke_any(attempts, FOREVER).is_ok()
-        });
+        let attempts = [Some(task), None].map(|task| move || task.map(|task| task()).ok_or(()));
+        let own = Arc::clone(&pool);
+        let outer = pool.submit(move || own.invoke_any(attempts, FOREVER).is_ok());
         started.wait();
-        pool.resize(2, 2).unwrap();
-        eventually(|| pool.stats().completed == 1);
         pool.try_execute(|| ()).unwrap();
         drop(hold);
         assert!(outer.unwrap().join().unwrap());

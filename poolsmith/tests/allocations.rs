@@ -1,22 +1,28 @@
-//! What a task costs the allocator. This is a binary of its own, with one test, because it counts
+//! What a task costs the allocator, and that nothing leaks. This is a binary of its own, with one test, because it counts
 //! the allocations of every thread but the test runner's.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use poolsmith::policy::Abort;
 use poolsmith::queue::ArrayQueue;
-use poolsmith::{DefaultThreadFactory, ThreadPool};
+use poolsmith::{DefaultThreadFactory, ThreadPool, presets};
+
+#[allow(unused, reason = "each test binary uses a part of it")]
+#[path = "pool/support.rs"]
+mod support;
+use support::{PATIENCE, watched};
 
 const TASKS: usize = 1000;
-const PATIENCE: Duration = Duration::from_secs(30);
 
 static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 static FREED: AtomicUsize = AtomicUsize::new(0);
+/// Of every thread, counted or not.
+static LIVE: AtomicIsize = AtomicIsize::new(0);
 
 thread_local!(static COUNTED: Cell<bool> = const { Cell::new(false) });
 
@@ -25,12 +31,14 @@ struct Counting;
 // SAFETY: every call goes to the system's allocator unchanged, and counting does not allocate.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE.fetch_add(1, SeqCst);
         ALLOCATED.fetch_add(COUNTED.get().into(), SeqCst);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(1, SeqCst);
         FREED.fetch_add(COUNTED.get().into(), SeqCst);
         // SAFETY: the block came from `System.alloc` with this layout.
         unsafe { System.dealloc(block, layout) }
@@ -61,7 +69,6 @@ fn capturing<const BYTES: usize>() -> impl FnOnce() + Send {
     move || _ = black_box(bytes)
 }
 
-#[test]
 fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
     COUNTED.set(true);
     let pool = ThreadPool::builder(ArrayQueue::new(TASKS).unwrap(), Abort)
@@ -111,16 +118,44 @@ fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
             .unwrap()
     };
     assert_eq!(cost(&pool, || assert_eq!(join(), 7)), one_each);
+}
 
-    // A scope on a worker lists the tasks that it may have to run, and must forget those that ran.
-    let live = || ALLOCATED.load(SeqCst).wrapping_sub(FREED.load(SeqCst));
-    let kept_by_a_scope = || {
-        let before = live();
-        pool.scope(|scope| {
-            (0..TASKS).for_each(|_| scope.submit(|| ()).unwrap().join().unwrap());
-            live().wrapping_sub(before)
-        })
+/// How many more blocks there are after `repeat` has been called many times than after a few.
+fn growth(repeat: impl Fn()) -> isize {
+    (0..20).for_each(|_| repeat());
+    let before = LIVE.load(SeqCst);
+    (0..TASKS).for_each(|_| repeat());
+    LIVE.load(SeqCst) - before
+}
+
+fn nothing_that_has_ended_keeps_memory() {
+    // Threads that are just ending hold a few blocks. A leak would hold one for each repeat.
+    let is_steady = |growth: isize| growth < TASKS as isize / 4;
+    assert!(
+        is_steady(growth(|| drop(presets::single().build()))),
+        "pools"
+    );
+
+    let builder = presets::single().allow_core_timeout(true);
+    let pool = builder.keep_alive(Duration::ZERO).build().unwrap();
+    let worker = || {
+        pool.execute(|| ()).unwrap();
+        while pool.stats().threads > 0 {
+            std::thread::yield_now();
+        }
     };
-    let kept = pool.scope(|scope| scope.submit(kept_by_a_scope).unwrap().join().unwrap());
-    assert!(matches!(kept, Ok(Ok(0..20))), "{kept:?}");
+    assert!(is_steady(growth(worker)), "workers");
+
+    // A scope on a worker lists the tasks that it may have to run.
+    let inner = || pool.scope(|it| growth(|| it.submit(|| ()).unwrap().join().unwrap()));
+    let scoped = pool.scope(|it| it.submit(inner).unwrap().join().unwrap());
+    assert!(is_steady(scoped.unwrap().unwrap()), "scoped tasks");
+}
+
+#[test]
+fn tasks_allocate_as_documented_and_nothing_leaks() {
+    watched(|| {
+        a_small_execute_allocates_nothing_and_a_submit_allocates_once();
+        nothing_that_has_ended_keeps_memory();
+    });
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::io;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
@@ -56,13 +57,13 @@ fn rigged(queue: impl WorkQueue, threads: usize, fault: Fault) -> (ThreadPool, A
     )
 }
 
-/// A pool whose first `deaths` threads each stop at `setup` and then die without their worker.
-fn dying(deaths: usize, setup: &Checkpoint) -> ThreadPool {
+/// A pool in which the threads with these numbers stop at `setup` and then die without their worker.
+fn dying(deaths: Range<usize>, setup: &Checkpoint) -> ThreadPool {
     let setup = setup.clone();
     let factory = move |worker: Worker| {
-        let setup = setup.clone();
+        let (setup, deaths) = (setup.clone(), deaths.clone());
         thread::Builder::new().spawn(move || {
-            if worker.index() < deaths {
+            if deaths.contains(&worker.index()) {
                 setup.pass();
                 fail();
             }
@@ -160,7 +161,7 @@ watched_tests! {
     fn accepted_tasks_outlive_threads_that_die_in_their_setup() {
         for shut_down in [false, true] {
             let setup = Checkpoint::default();
-            let pool = dying(3, &setup);
+            let pool = dying(0..3, &setup);
             let handles = [1, 2].map(|n| pool.submit(move || n).unwrap());
             if shut_down {
                 pool.shutdown();
@@ -173,13 +174,44 @@ watched_tests! {
 
     fn accepted_tasks_are_abandoned_aloud_if_no_thread_ever_starts() {
         let setup = Checkpoint::default();
-        let pool = dying(usize::MAX, &setup);
+        let pool = dying(0..usize::MAX, &setup);
         let handles = [(); 2].map(|()| pool.submit(|| ()).unwrap());
         drop(setup.catch());
         for handle in handles {
             assert!(matches!(handle.join(), Err(JoinError::Abandoned)));
         }
         assert_eq!(finish(&pool).abandoned, 2);
+    }
+
+    fn the_task_of_a_thread_that_dies_goes_to_the_worker_that_lives() {
+        let setup = Checkpoint::default();
+        let pool = dying(1..usize::MAX, &setup);
+        let hold = occupy(&pool);
+        pool.resize(2, 2).unwrap();
+        let handle = pool.submit(|| 7).unwrap();
+        drop(setup.catch());
+        eventually(|| gauges(&pool) == (1, 1, 1));
+        drop(hold);
+        assert_eq!(handle.join().unwrap(), 7);
+    }
+
+    fn the_queue_of_a_worker_that_lives_is_not_abandoned_with_the_task_that_finds_no_room() {
+        let setup = Checkpoint::default();
+        let pool = dying(1..usize::MAX, &setup);
+        let hold = occupy(&pool);
+        pool.resize(1, 2).unwrap();
+        fill(&pool);
+        let handle = pool.submit(|| ()).unwrap();
+        drop(setup.catch());
+        assert_eq!(failure(handle.join()), "Abandoned");
+        drop(hold);
+        assert_fates!(pool, completed: 5, abandoned: 1);
+    }
+
+    fn threads_first_accepts_no_task_that_has_no_thread_to_wait_for() {
+        let builder = sized(linked(1), 0, 2).growth(Growth::ThreadsFirst);
+        let pool = builder.thread_factory(faulty(Fault::Fails, || true)).build().unwrap();
+        assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::NoThread);
     }
 
     fn a_stack_that_cannot_be_had_is_an_error() {

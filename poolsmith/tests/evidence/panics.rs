@@ -156,4 +156,18 @@ watched_tests! {
         }
         assert_eq!(group.next_timeout(PATIENCE).unwrap().1.unwrap(), 7);
     }
+
+    fn a_submitter_survives_the_captures_of_a_late_task_that_it_was_to_run() {
+        let (pool, _hold) = full_pool(linked(1), CallerRuns);
+        let late = pool.task().start_within(Duration::ZERO);
+        late.execute(bomb()).unwrap();
+        drop(late.submit(bomb()).unwrap());
+        assert_eq!(pool.stats().stray_panics, 2);
+    }
+
+    fn a_worker_survives_the_unread_result_of_a_task_that_it_ran_for_its_scope() {
+        let pool = std::sync::Arc::new(fixed(1));
+        let scoped = run_inside(&pool, |pool| pool.scope(|it| drop(it.submit(|| OnDrop(fail)))));
+        assert_eq!((scoped, survivor(&pool)), (Ok(()), 1));
+    }
 }

@@ -38,6 +38,8 @@ impl Checkpoint {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Call {
     Offer,
+    Poll,
+    IsEmpty,
     Evict,
     Room,
     WorkerLeaving,
@@ -76,10 +78,13 @@ impl<Q: WorkQueue> WorkQueue for Staged<Q> {
         self.at(Call::Offer).offer(task)
     }
     fn poll(&self) -> Option<Task> {
-        self.0.0.poll()
+        self.at(Call::Poll).poll()
     }
     fn len(&self) -> usize {
         self.0.0.len()
+    }
+    fn is_empty(&self) -> bool {
+        self.at(Call::IsEmpty).is_empty()
     }
     fn capacity(&self) -> Capacity {
         self.0.0.capacity()

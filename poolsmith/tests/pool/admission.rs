@@ -1,10 +1,11 @@
 //! Where a task goes, and the order in which queued tasks run.
 
 use std::sync::{Arc, Barrier};
+use std::time::Instant;
 
 use poolsmith::policy::Abort;
 use poolsmith::queue::{LinkedQueue, PriorityQueue, SynchronousQueue};
-use poolsmith::{Admission, Growth, Reason, current_worker};
+use poolsmith::{Admission, DefaultThreadFactory, Growth, Reason, current_worker};
 
 use crate::support::*;
 
@@ -166,5 +167,33 @@ watched_tests! {
             .unwrap();
         finish(&pool);
         assert_eq!(log.entries(), [0, 32, 33, 4096, 7]);
+    }
+
+    fn threads_first_starts_no_thread_for_a_task_that_follows_a_result_at_once() {
+        let builder = sized(linked(1), 1, 2).growth(Growth::ThreadsFirst);
+        let (pool, (task, _, hold)) = (Arc::new(builder.build().unwrap()), held_task());
+        let (mut first, own, ran) = (pool.submit(task).unwrap(), Arc::clone(&pool), Log::new());
+        // The waker submits on the worker's own thread, the moment that the result is there.
+        let log = ran.clone();
+        assert!(poll_with(&mut first, move || _ = own.execute(log.task(()))).is_pending());
+        drop(hold);
+        eventually(|| !ran.entries().is_empty());
+        assert_eq!(finish(&pool).peak_threads, 1);
+    }
+
+    fn prestart_waits_for_its_threads_where_admission_depends_on_them() {
+        let threads_first = sized(linked(1), 1, 2).growth(Growth::ThreadsFirst);
+        for builder in [sized(SynchronousQueue::new(), 1, 1), threads_first] {
+            let (log, began) = (Log::new(), Instant::now());
+            let ready = log.clone();
+            let slow = DefaultThreadFactory::new().on_start(move |_| {
+                std::thread::sleep(4 * MOMENT);
+                ready.push(());
+            });
+            let pool = builder.thread_factory(slow).build().unwrap();
+            pool.prestart();
+            // It gives up after a second.
+            assert!(log.entries().len() == 1 || began.elapsed().as_secs() > 0);
+        }
     }
 }

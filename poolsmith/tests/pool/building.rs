@@ -5,10 +5,10 @@ use std::thread;
 use std::time::Duration;
 
 use poolsmith::policy::Abort;
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue};
+use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
 use poolsmith::{
     BuildError, Builder, Capacity, CapacityError, DefaultThreadFactory, Growth, MAX_THREADS,
-    RunState, Stats, Task, ThreadPool, Tuning, Worker, current_worker, presets,
+    RunState, SaturatedPool, Stats, Task, ThreadPool, Tuning, Worker, current_worker, presets,
 };
 
 use crate::support::*;
@@ -226,5 +226,26 @@ watched_tests! {
         );
         assert!(format!("{:?}", DefaultThreadFactory::new().stack_size(9)).contains("Some(9)"));
         assert!(format!("{:?}", Tuning::default()).starts_with("Tuning { core_threads: None"));
+        assert_eq!(pool.scope(|scope| format!("{scope:?}")).unwrap(), "Scope { .. }");
+        let recorder = poolsmith::Recorder::new(std::io::sink()).unwrap();
+        assert_eq!(format!("{recorder:?}"), "Recorder { .. }");
+    }
+
+    fn debug_output_names_the_pool_that_a_part_serves() {
+        let log = Log::new();
+        let (by_factory, by_policy) = (log.clone(), log.clone());
+        let factory = move |worker: Worker| {
+            by_factory.push(format!("{worker:?}"));
+            Ok(thread::spawn(|| worker.run()))
+        };
+        let policy = move |task, pool: &SaturatedPool<'_>| {
+            by_policy.push(format!("{pool:?}"));
+            Ok(pool.discard(task))
+        };
+        let builder = sized(SynchronousQueue::new(), 1, 1).name("images");
+        let pool = builder.thread_factory(factory).policy(policy).build().unwrap();
+        let _hold = occupy(&pool);
+        pool.execute(|| ()).unwrap();
+        assert_eq!(log.entries(), [r#"Worker("images-0")"#, r#"SaturatedPool("images")"#]);
     }
 }

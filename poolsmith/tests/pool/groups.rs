@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use poolsmith::policy::{Abort, Discard};
@@ -74,6 +75,19 @@ watched_tests! {
         let error = pool.invoke_any([never_succeeds], FOREVER).unwrap_err();
         assert_eq!(format!("{:?}", error.unfinished), "[Rejected(ShutDown)]");
         assert_fates!(pool, rejected: 3);
+    }
+
+    fn a_shutdown_refuses_the_task_of_a_batch_call_that_waits_for_room() {
+        let (pool, _hold) = full_pool(linked(1), Abort);
+        thread::scope(|threads| {
+            let all = threads.spawn(|| pool.invoke_all([|| ()], FOREVER).remove(0));
+            let any = threads.spawn(|| pool.invoke_any([never_succeeds], FOREVER).unwrap_err());
+            eventually(|| pool.stats().attempts == 4);
+            thread::sleep(MOMENT);
+            pool.shutdown();
+            assert_eq!(failure(all.join().unwrap()), "Rejected(ShutDown)");
+            assert_eq!(format!("{:?}", any.join().unwrap().unfinished), "[Rejected(ShutDown)]");
+        });
     }
 
     fn invoke_any_returns_the_first_success_and_cancels_the_others() {

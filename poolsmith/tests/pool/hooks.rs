@@ -214,4 +214,16 @@ watched_tests! {
             ]
         );
     }
+
+    fn either_hook_runs_without_the_other() {
+        let log = Log::new();
+        let (before, after) = (log.clone(), log.clone());
+        for builder in [
+            presets::single().before_task(move |_| before.push("before")),
+            presets::single().after_task(move |_, _| after.push("after")),
+        ] {
+            run(&builder.build().unwrap(), || ());
+        }
+        assert_eq!(log.entries(), ["before", "after"]);
+    }
 }

@@ -118,4 +118,24 @@ watched_tests! {
             "the disk is full"
         );
     }
+
+    fn an_idle_recorder_does_not_spin() {
+        struct Flushes(Log<()>);
+
+        impl Write for Flushes {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                Ok(bytes.len())
+            }
+            fn flush(&mut self) -> io::Result<()> {
+                self.0.push(());
+                Ok(())
+            }
+        }
+
+        let (flushes, began) = (Log::new(), Instant::now());
+        let recorder = Recorder::new(Flushes(flushes.clone())).unwrap();
+        eventually(|| flushes.entries().len() > 3);
+        recorder.finish().unwrap();
+        assert!(began.elapsed() > 2 * MOMENT);
+    }
 }

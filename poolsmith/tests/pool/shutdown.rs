@@ -229,4 +229,24 @@ watched_tests! {
             assert_eq!(run(&pool, || 7), 7);
         }
     }
+
+    fn a_thread_outside_the_pool_waits_for_a_task_that_was_handed_back() {
+        let (pool, _hold) = busy_pool(linked(1), Abort);
+        let handle = pool.submit(|| 7).unwrap();
+        let unrun = pool.shutdown_now();
+        let joiner = thread::spawn(|| handle.join().unwrap());
+        thread::sleep(4 * MOMENT);
+        unrun.into_iter().for_each(Task::run);
+        assert_eq!(joiner.join().unwrap(), 7);
+    }
+
+    fn wait_idle_returns_when_the_last_busy_worker_leaves_instead_of_sleeping() {
+        let (pool, hold) = busy_pool(linked(1), Abort);
+        pool.shutdown();
+        thread::scope(|threads| {
+            threads.spawn(|| assert!(pool.wait_idle(FOREVER)));
+            thread::sleep(4 * MOMENT);
+            drop(hold);
+        });
+    }
 }

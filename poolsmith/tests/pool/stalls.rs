@@ -116,9 +116,9 @@ watched_tests! {
         let (pool, log) = (Arc::new(fixed(1)), Log::new());
         let inside = log.clone();
         let scoped = run_inside(&pool, move |pool| {
-            pool.scope(|scope| (0..3).for_each(|n| _ = scope.execute(inside.task(n))))
+            pool.scope(|scope| (0..20).for_each(|n| _ = scope.execute(inside.task(n))))
         });
-        assert_eq!((scoped, log.entries()), (Ok(()), vec![0, 1, 2]));
+        assert_eq!((scoped, log.entries()), (Ok(()), Vec::from_iter(0..20)));
     }
 
     fn a_long_chain_of_joins_does_not_overflow_the_stack_of_the_worker_that_joins_its_end() {
@@ -178,6 +178,25 @@ watched_tests! {
             })
         });
         assert_eq!(refusal, Ok(()));
+    }
+
+    fn a_worker_that_waits_for_its_scope_counts_as_stalled() {
+        let builder = sized(linked(1), 2, 2).policy(Block::forever());
+        let (pool, started) = (Arc::new(builder.build().unwrap()), Event::default());
+        let refusal = run_inside(&pool, move |pool| {
+            let mut refusal = None;
+            let produce = || {
+                started.set();
+                refusal = (0..2).find_map(|_| pool.execute(|| ()).err());
+            };
+            pool.scope(|scope| {
+                scope.execute(produce).unwrap();
+                started.wait();
+            })
+            .unwrap();
+            refusal.map(|it| it.reason())
+        });
+        assert_eq!(refusal, Some(Reason::Saturated));
     }
 
     fn batch_calls_nest_on_small_pools() {

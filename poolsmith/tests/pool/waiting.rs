@@ -187,4 +187,12 @@ watched_tests! {
             ready(&mut future).unwrap();
         }
     }
+
+    fn a_newcomer_takes_the_places_that_no_waiter_has_a_right_to() {
+        let (pool, _hold) = full_pool(linked(1), Abort);
+        let (mut future, _) = waiter(&pool, || ());
+        pool.set_queue_capacity(3).unwrap();
+        assert_eq!([(); 2].map(|()| pool.try_execute(|| ()).is_ok()), [true, false]);
+        ready(&mut future).unwrap();
+    }
 }

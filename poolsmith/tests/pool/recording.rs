@@ -136,6 +136,7 @@ watched_tests! {
         let recorder = Recorder::new(Flushes(flushes.clone())).unwrap();
         eventually(|| flushes.entries().len() > 3);
         recorder.finish().unwrap();
-        assert!(began.elapsed() > 2 * MOMENT);
+        let rests = flushes.entries().len() as u32 - 2;
+        assert!(began.elapsed() > rests * MOMENT);
     }
 }

@@ -5,7 +5,7 @@ use std::thread;
 
 use poolsmith::policy::{Abort, Block};
 use poolsmith::queue::LinkedQueue;
-use poolsmith::{Handle, Reason, ThreadPool, current_worker};
+use poolsmith::{DefaultThreadFactory, Handle, Reason, ThreadPool, current_worker};
 
 use crate::support::*;
 
@@ -68,6 +68,29 @@ watched_tests! {
         let pool = Arc::new(fixed(2));
         let _hold = occupy(&pool);
         assert!(run_inside(&pool, |pool| runs_its_group_itself(pool)));
+    }
+
+    fn a_worker_leaves_its_groups_tasks_to_one_that_is_starting() {
+        let hold = Hold(Event::default());
+        let released = hold.0.clone();
+        let slow = DefaultThreadFactory::new().on_start(move |index| if index == 1 { released.wait() });
+        let pool = Arc::new(sized(linked(1), 2, 2).thread_factory(slow).build().unwrap());
+        let own = Arc::clone(&pool);
+        let grouper = pool.submit(move || {
+            let mut group = own.group();
+            (0..2).for_each(|_| _ = group.submit(current_worker).unwrap());
+            group.next().unwrap().0
+        });
+        eventually(|| pool.stats().queued == 1);
+        let grouper = grouper.unwrap().join_timeout(4 * MOMENT).unwrap_err();
+        drop(hold);
+        grouper.join().unwrap();
+    }
+
+    fn joins_that_follow_each_other_are_not_taken_for_a_deep_chain() {
+        let pool = Arc::new(fixed(2));
+        let _hold = occupy(&pool);
+        assert_eq!(run_inside(&pool, |pool| (0..300).map(|_| run(pool, || 1)).sum::<u32>()), 300);
     }
 
     fn the_first_success_interrupts_the_attempt_that_the_caller_took_on() {

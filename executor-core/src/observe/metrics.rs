@@ -57,10 +57,13 @@ impl Level {
     }
 
     fn set(&self, level: usize) {
+        if self.reported.load(SeqCst) == level {
+            return;
+        }
         let change = level as f64 - self.reported.swap(level, SeqCst) as f64;
         if change > 0.0 {
             self.gauge.increment(change);
-        } else if change < 0.0 {
+        } else {
             self.gauge.decrement(-change);
         }
     }

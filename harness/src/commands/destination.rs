@@ -39,8 +39,10 @@ impl Destination {
     /// The plan on the command line or, if there is none, that of the run to be continued.
     pub(super) fn plan(&self, args: &PlanArgs, fallback: &str) -> anyhow::Result<(Plan, Source)> {
         match self.resumed()? {
-            Some(dir) if args.is_empty() => {
-                Ok((Results::read(dir)?.run.plan, Source::built_in("")))
+            Some(dir) if !args.describes_a_run() => {
+                let mut plan = Results::read(dir)?.run.plan;
+                plan.timing.budget = args.timing.budget.or(plan.timing.budget);
+                Ok((plan, Source::built_in("")))
             }
             _ => args.read(fallback),
         }

@@ -12,6 +12,10 @@ use crate::store::{Purpose, Run, Shard};
 use crate::{Harness, number, output};
 
 const DEFAULT_PLAN: &str = include_str!("../../plans/default.toml");
+const ABOUT_DEFAULT_PLAN: &str = "\
+Without a plan this is the built-in example, with any flags in place of its keys: 4 threads behind 8 \
+slots, and 3,400 tasks a second in two classes that sleep 1 ms on average. For your own workload, \
+start from `poolbench init`.";
 const TRACE_PLAN: &str = include_str!("../../plans/trace.toml");
 
 const EXAMPLES: &str = "\
@@ -20,7 +24,10 @@ Examples:
   poolbench sweep plan.toml --out before
   poolbench sweep --trace trace.csv --queue array,linked --threads 2,4,8
   poolbench sweep plan.toml --shard 2/4 --out shard-2
-  poolbench sweep --resume before";
+  poolbench sweep --resume before
+
+The defaults above are for keys that a plan leaves out. Without a plan or a trace, flags replace the
+keys of the built-in plan, which has its own pool, workload and timing.";
 
 #[derive(Args, Debug)]
 #[command(after_help = EXAMPLES)]
@@ -42,6 +49,10 @@ pub(super) fn run(args: &SweepArgs, harness: &Harness) -> anyhow::Result<Exit> {
     };
     let (plan, source) = args.destination.plan(&args.plan, fallback)?;
     let experiment = Experiment::new(plan, harness).map_err(|fault| source.explain(fault))?;
+    if fallback == DEFAULT_PLAN && args.plan.file.is_none() && args.destination.resumed()?.is_none()
+    {
+        output::tell(ABOUT_DEFAULT_PLAN);
+    }
     notices::tell_notes(&experiment);
     notices::tell_skipped(&experiment, args.destination.dry_run);
     let run = Run::new(Purpose::Sweep, &experiment, args.shard);
@@ -66,7 +77,7 @@ fn dry_run(design: &Design, cells: &[Cell]) -> String {
         vec![load.label(), pool.label(), number::time(time(cell))]
     });
     format!(
-        "{}\n\n{} of {} each need about {}, and more if backlogs have to drain.",
+        "{}\n\n{} of {} each: about {}, and more if backlogs have to drain.",
         output::columns(&["load", "configuration", "time"], &[0, 1], rows),
         number::count(cells.len(), "cell"),
         number::count(design.method.trials as usize, "trial"),

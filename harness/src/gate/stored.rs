@@ -100,6 +100,9 @@ pub(crate) fn compare(
         }
     }
 
+    let is_noisy = findings
+        .iter()
+        .any(|finding| finding.verdict == Verdict::Inconclusive);
     let describe = |side: usize| {
         let (role, dir, host) = (SIDES[side], dirs[side].display(), &runs[side].hosts[0]);
         format!("The {role}: {dir}, on {host}.")
@@ -112,6 +115,8 @@ pub(crate) fn compare(
     }
     if runs.iter().any(|run| run.design.method.trials == 1) {
         notes.push("One trial cannot tell a change from noise; raise --trials.".into());
+    } else if is_noisy {
+        notes.push("Sweeps with more or longer trials would narrow the intervals.".into());
     }
     notes.push(UNPAIRED.into());
     Ok(Comparison { findings, notes })

@@ -40,6 +40,11 @@ impl Report<'_> {
             };
             format!("{claim}: {}.", design.objective)
         };
+        if !tuning.complete {
+            lines.push(
+                "tune --resume goes on with the search, for the same or a new --budget.".into(),
+            );
+        }
         let tried = self.trials.iter().map(|trial| trial.id.cell.pool).unique();
         lines.push(format!(
             "The search measured {} of {} in {}, and took {}.",

@@ -30,7 +30,8 @@ impl Report<'_> {
             ),
             (
                 sweep && any(|row| row.total.saturated),
-                "Saturated: the backlog kept growing, so latency only reflects the trial's length.",
+                "In a row marked saturated the backlog kept growing, so its latency only reflects \
+                 the trial's length.",
             ),
             (
                 sweep && any(|row| row.total.all.counts.unfinished > 0),
@@ -59,8 +60,9 @@ impl Report<'_> {
             .into_iter()
             .filter(|(applies, _)| *applies)
             .map(|(_, text)| text.into());
+        let planned = self.groups.iter().filter(|group| self.is_planned(group));
         (self.missing_trials().into_iter().chain(self.machines()))
-            .chain(self.groups.iter().filter_map(speedup).unique())
+            .chain(planned.filter_map(speedup).unique())
             .chain(caveats)
             .collect()
     }
@@ -107,7 +109,7 @@ fn speedup(group: &Group<'_>) -> Option<String> {
         format!(
             "{} was replayed {} times as fast. Times and rates are the trace's own; \
              times below about {} are finer than the replay can resolve, and are left out.",
-            group.load.workload,
+            group.load.label(),
             number::plain(group.load.speedup()),
             number::micros(resolution),
         )

@@ -45,10 +45,16 @@ impl PlanArgs {
         Ok((source.plan()?, source))
     }
 
-    /// Whether neither a file nor a flag was given.
-    pub(crate) fn is_empty(&self) -> bool {
-        let none = |flags: Flags| flags.0.iter().all(|(_, keys)| keys.is_empty());
-        self.file.is_none() && self.flags().is_ok_and(none)
+    /// Whether a file or a flag says what to measure. A budget only says for how long.
+    pub(crate) fn describes_a_run(&self) -> bool {
+        let any = |flags: Flags| {
+            flags
+                .0
+                .iter()
+                .flat_map(|(_, keys)| keys.keys())
+                .any(|key| key != "budget")
+        };
+        self.file.is_some() || self.flags().map_or(true, any)
     }
 
     fn flags(&self) -> anyhow::Result<Flags> {

@@ -24,6 +24,13 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+        ensure!(
+            !path
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("csv")),
+            "{}: a plan is a TOML file; a trace goes after --trace",
+            path.display()
+        );
         let mut text = String::new();
         File::open(path)
             .map(|file| DecodeReaderBytes::new(file).take(limits::PLAN_BYTES + 1))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
-use super::results::whole_lines;
+use super::results::{require_run, whole_lines};
 use super::{RUN, Results, Run, TRIALS, TUNING, Trial, Tuning};
 
 /// Holds the folders of runs that were given none.
@@ -106,11 +106,7 @@ impl Folder {
     }
 
     pub(crate) fn reopen(dir: &Path) -> anyhow::Result<Self> {
-        ensure!(
-            dir.join(RUN).is_file(),
-            "{} is not a results folder: it has no {RUN}",
-            dir.display()
-        );
+        require_run(dir)?;
         let mut log = open_log(dir, false)?;
         let results = Results::read(dir)?;
         let text = fs::read(dir.join(TRIALS))?;

@@ -18,6 +18,7 @@ pub(crate) struct Results {
 
 impl Results {
     pub(crate) fn read(dir: &Path) -> anyhow::Result<Self> {
+        require_run(dir)?;
         let read = || {
             let run = read_run(dir)?;
             let trials = read_trials(&fs::read(dir.join(TRIALS)).context(TRIALS)?)?;
@@ -69,6 +70,15 @@ impl Results {
             && self.trials.iter().all(fits)
             && self.tuning.iter().all(tuning_fits)
     }
+}
+
+pub(super) fn require_run(dir: &Path) -> anyhow::Result<()> {
+    ensure!(
+        dir.join(RUN).is_file(),
+        "{} is not a results folder: it has no {RUN}",
+        dir.display()
+    );
+    Ok(())
 }
 
 fn read_run(dir: &Path) -> anyhow::Result<Run> {

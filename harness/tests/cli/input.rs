@@ -181,3 +181,19 @@ fn earlier_results_are_never_overwritten() {
         .exits(2)
         .tells("cannot write to");
 }
+
+#[test]
+fn a_file_in_the_place_of_another_kind_is_named_as_such() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace.csv", "arrival_us,service_us\n0,1\n");
+    let as_plan = sandbox.run("tune trace.csv --latency-p99 1s");
+    as_plan.exits(2).tells("a trace goes after --trace");
+    let as_results = sandbox.run("compare trace.csv trace.csv");
+    as_results
+        .exits(2)
+        .tells("trace.csv is not a results folder");
+    sandbox
+        .run("sweep --dry-run")
+        .exits(0)
+        .tells("the built-in example");
+}

@@ -142,7 +142,9 @@ fn a_search_keeps_to_its_budget() {
         "each takes 40 ms"
     );
     let resumed = sandbox.run("tune --resume out");
-    resumed.exits(1).prints("time budget ran out");
+    resumed.exits(1).prints("--resume goes on");
+    let shorter = sandbox.run("tune --resume out --budget 1ms");
+    shorter.exits(2).tells("the budget is 1.00 ms");
 }
 
 #[test]

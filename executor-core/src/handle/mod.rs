@@ -189,8 +189,8 @@ impl<T> Handle<T> {
         done()
     }
 
-    /// Returns true if it has ended the task. A long chain of joins would overflow the stack, so a deep
-    /// one grows only when no other worker is left.
+    /// Returns true if it has ended the task. A long chain of joins would overflow the stack, so a
+    /// deep one grows only when no other worker is left.
     fn run_or_leave_to_others(&self) -> bool {
         if pool::is_deep() {
             let stall = Stall::new(self.cell().home(), Deadline::NEVER);

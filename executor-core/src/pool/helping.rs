@@ -68,8 +68,8 @@ pub(crate) fn is_deep() -> bool {
 }
 
 impl Shared {
-    /// Until when a worker should wait rather than run a task itself. `None` if no other worker is
-    /// free, or has just taken the last task.
+    /// Until when a worker should wait rather than run a task itself, because another is free or
+    /// has just taken the last task. `None` if there is no such worker.
     pub(crate) fn head_start(&self) -> Option<Deadline> {
         let is_coming = self.idle.workers() > 0
             || self.threads.starting.load(SeqCst) > 0

@@ -3,8 +3,8 @@
 //! So the last one to wait *gives way* if it can: a blocked one is refused, and a joiner with a deep
 //! stack runs its task after all. If it cannot, it wakes one that can.
 //!
-//! A worker is listed only while it is parked with nothing to do, and its
-//! waker takes it off the list, so that nobody gives way to a worker that only lacks a CPU.
+//! A worker is listed only while it is parked with nothing to do, and its waker takes it off the
+//! list, so that nobody gives way to a worker that only lacks a CPU.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -48,7 +48,7 @@ struct Alarm {
     stalled: Arc<Mutex<Stalled>>,
     index: usize,
     thread: Thread,
-    /// Woken since the worker last parked.
+    /// Woken since the worker last stalled.
     rung: AtomicBool,
 }
 
@@ -56,8 +56,9 @@ impl Wake for Alarm {
     fn wake(self: Arc<Self>) {
         if !self.rung.swap(true, AcqRel) {
             self.stalled.lock().0.remove(&self.index);
-            self.thread.unpark();
         }
+        // Also if it has rung before: the worker may since have parked without stalling.
+        self.thread.unpark();
     }
 }
 

@@ -3,7 +3,6 @@
 mod group;
 mod invoke;
 mod map;
-mod race;
 mod scope;
 mod task_builder;
 

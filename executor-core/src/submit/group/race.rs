@@ -5,7 +5,7 @@ use crate::handle::Remote;
 use crate::sync::Mutex;
 
 #[derive(Default)]
-pub(super) struct Race(Mutex<State>);
+pub(crate) struct Race(Mutex<State>);
 
 #[derive(Default)]
 enum State {
@@ -28,7 +28,7 @@ impl Race {
     }
 
     /// Returns true for the first success, which interrupts what the caller is running.
-    pub(super) fn win(&self) -> bool {
+    pub(crate) fn win(&self) -> bool {
         let before = std::mem::replace(&mut *self.0.lock(), State::Won);
         if let State::Helping(task) = &before {
             task.interrupt();

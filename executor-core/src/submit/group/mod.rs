@@ -1,5 +1,8 @@
 //! Results in the order in which their tasks finish.
 
+mod helping;
+mod race;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::future::poll_fn;
@@ -8,12 +11,12 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use super::race::Race;
 use crate::handle::Watcher;
-use crate::pool::{Stall, Waiter, WhenFull};
+use crate::pool::WhenFull;
 use crate::sync::Mutex;
 use crate::wait::{self, Deadline, Spin};
 use crate::{Handle, JoinError, Rejected, TaskBuilder, ThreadPool};
+use race::Race;
 
 /// Tasks whose results are taken in finishing order, from [`ThreadPool::group`].
 ///
@@ -144,21 +147,6 @@ impl<T: Send + 'static> Group<'_, T> {
         }
     }
 
-    /// One step of a worker whose task `index` finds no room. Returns true if it has run that task.
-    fn make_room(&mut self, waiter: &mut Waiter<'_>, index: usize) -> bool {
-        let next = self.oldest_unstarted().unwrap_or(index);
-        if !self.takes_on(next) {
-            return false;
-        }
-        waiter.leave_line();
-        if next == index {
-            waiter.run_here();
-        } else {
-            self.pending[&next].help();
-        }
-        next == index
-    }
-
     fn next_watcher(&mut self) -> Announce {
         self.submitted += 1;
         Announce {
@@ -234,45 +222,6 @@ impl<T> Group<'_, T> {
         look()
             .or_else(|| Spin::new().until(16, look))
             .or_else(|| self.finished.recv().ok())
-    }
-
-    fn wait_as_worker(&mut self) -> usize {
-        let stall = Stall::new(self.options.pool.id, Deadline::NEVER);
-        let waker = stall.waker();
-        loop {
-            if let Poll::Ready(index) = self.poll_finished(&waker) {
-                return index;
-            }
-            match self.oldest_unstarted() {
-                Some(index) if self.takes_on(index) => _ = self.pending[&index].help(),
-                Some(_) => {}
-                None => stall.park(Deadline::NEVER),
-            }
-        }
-    }
-
-    fn oldest_unstarted(&mut self) -> Option<usize> {
-        for (&index, handle) in self.pending.range(self.helped..) {
-            if handle.can_help() {
-                return Some(index);
-            }
-            // This ends a task that is late, or that a stopped pool has handed back.
-            handle.help();
-            self.helped = index + 1;
-        }
-        None
-    }
-
-    /// Whether this worker should run the task now. If not, it has waited a moment instead: a worker
-    /// that runs a task sees no other result meanwhile, so a free worker comes first.
-    fn takes_on(&self, index: usize) -> bool {
-        match self.options.pool.head_start() {
-            Some(end) => end.park(),
-            None if self.race.enter(&self.pending[&index]) => return true,
-            // The winner is about to announce itself.
-            None => Deadline::NEVER.park(),
-        }
-        false
     }
 
     /// A rejected task announces its end too, but is not pending.

@@ -2,20 +2,22 @@
 
 use std::sync::Arc;
 
+use poolsmith::ThreadPool;
 use poolsmith::policy::Block;
 
 use crate::support::{Latch, explore, fixed, linked, race, settle};
+
+/// Two workers behind one place, whose submitters wait for room.
+fn blocking_pair() -> Arc<ThreadPool> {
+    let builder = fixed(linked(1), 2).policy(Block::forever());
+    Arc::new(builder.build().unwrap())
+}
 
 /// One of the two is refused, and goes on to make room for the other.
 #[test]
 fn workers_that_block_on_their_own_pool_do_not_all_wait() {
     explore(2, [1], || {
-        let builder = fixed(linked(1), 2).policy(Block::forever());
-        let (pool, go, done) = (
-            Arc::new(builder.build().unwrap()),
-            Latch::new(1),
-            Latch::new(2),
-        );
+        let (pool, go, done) = (blocking_pair(), Latch::new(1), Latch::new(2));
         for _ in 0..2 {
             let (its_pool, go, done) = (Arc::clone(&pool), go.clone(), done.clone());
             let submit = move || {
@@ -37,8 +39,7 @@ fn workers_that_block_on_their_own_pool_do_not_all_wait() {
 #[test]
 fn a_joiner_wakes_the_worker_that_can_give_way() {
     explore(2, [1], || {
-        let builder = fixed(linked(1), 2).policy(Block::forever());
-        let pool = Arc::new(builder.build().unwrap());
+        let pool = blocking_pair();
         let (go, started, done) = (Latch::new(1), Latch::new(1), Latch::new(1));
         let (its_pool, start, wait) = (Arc::clone(&pool), started.opener(), go.waiter());
         let submit = move || {
@@ -67,8 +68,7 @@ fn a_joiner_wakes_the_worker_that_can_give_way() {
 #[test]
 fn nobody_gives_way_to_a_worker_whose_wait_has_ended() {
     explore(1, [0], || {
-        let builder = fixed(linked(1), 2).policy(Block::forever());
-        let pool = Arc::new(builder.build().unwrap());
+        let pool = blocking_pair();
         let (go, started, done) = (Latch::new(1), Latch::new(1), Latch::new(1));
         let (start, wait) = (started.opener(), go.waiter());
         let joined = pool.submit(move || (start(), wait())).unwrap();

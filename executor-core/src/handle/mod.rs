@@ -178,7 +178,12 @@ impl<T> Handle<T> {
             }
         }
         let began = spin.began();
-        let stall = Stall::new(self.cell().home(), deadline);
+        // A wait that ends by itself stalls nobody for good.
+        let stall = if deadline.is_never() {
+            Stall::within(self.cell().home())
+        } else {
+            Stall::default()
+        };
         self.receiver.register(stall.waker());
         if !stall.park_until(deadline.earlier(self.start_by), done) {
             self.expire_if_late();
@@ -193,7 +198,7 @@ impl<T> Handle<T> {
     /// deep one grows only when no other worker is left.
     fn run_or_leave_to_others(&self) -> bool {
         if pool::is_deep() {
-            let stall = Stall::new(self.cell().home(), Deadline::NEVER);
+            let stall = Stall::within(self.cell().home());
             self.receiver.register(stall.waker());
             while self.can_help() && !self.is_finished() && stall.park_unless_last(self.start_by) {}
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::stats::Tally;
-use super::{Fate, RunState, Shared};
+use super::{Fate, PoolId, RunState, Shared};
 use crate::panic::contain;
 use crate::sync::Ordering::Release;
 use crate::sync::thread::{self, Thread};
@@ -37,6 +37,11 @@ thread_local!(static CURRENT: RefCell<Option<Rc<Context>>> = const { RefCell::ne
 
 pub(super) fn current() -> Option<Rc<Context>> {
     CURRENT.try_with(|current| current.borrow().clone()).ok()?
+}
+
+/// The calling thread, if it is a worker of `pool`.
+pub(super) fn worker_of(pool: PoolId) -> Option<Rc<Context>> {
+    current().filter(|context| context.pool.id == pool)
 }
 
 impl Context {
@@ -110,7 +115,7 @@ impl Shared {
     }
 
     pub(crate) fn is_own_worker(&self) -> bool {
-        current().is_some_and(|context| context.pool.id == self.id)
+        worker_of(self.id).is_some()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::context::{Context, current};
+use super::context::{Context, current, worker_of};
 use super::{Fate, Shared};
 use crate::handle::CellRef;
 use crate::sync::Ordering::SeqCst;
@@ -81,7 +81,7 @@ impl Shared {
     /// Another thread stops waiting only when the task is late.
     pub(super) fn run_here(&self, task: Task) {
         let info = task.info();
-        match current().filter(|context| context.pool.id == self.id) {
+        match worker_of(self.id) {
             Some(context) => self.run_nested(task, &Helper(&context, info)),
             None => self.dispose(task, Fate::Expired, JoinError::Expired),
         }

@@ -37,7 +37,7 @@ impl SaturatedPool<'_> {
     /// worker is left to make room.
     pub fn wait_for_room(&self, task: Task, limit: Duration) -> Result<Admission, Rejected> {
         // A refusal is what this wait would end in, so under a limit too it comes at once.
-        let stall = Stall::new(self.pool.id, Deadline::NEVER);
+        let stall = Stall::within(self.pool.id);
         self.admit_with(task, |task| {
             self.pool
                 .wait_for_room(task, Deadline::after(limit), &stall)

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use super::context::{Context, current};
+use super::context::{Context, worker_of};
 use super::{PoolId, Shared};
 use crate::sync::Ordering::AcqRel;
 use crate::sync::thread::Thread;
@@ -69,10 +69,8 @@ impl Wake for Alarm {
 pub(crate) struct Stall(Option<(Rc<Context>, Arc<Alarm>)>);
 
 impl Stall {
-    /// For a wait on `pool` that ends at `limit`. A wait that ends by itself stalls nobody for good.
-    pub(crate) fn new(pool: PoolId, limit: Deadline) -> Self {
-        let worker = current().filter(|context| context.pool.id == pool && limit.is_never());
-        Self(worker.map(|context| {
+    pub(crate) fn within(pool: PoolId) -> Self {
+        Self(worker_of(pool).map(|context| {
             let alarm = Arc::new(Alarm {
                 stalled: Arc::clone(&context.pool.stalled),
                 index: context.index,

@@ -103,7 +103,7 @@ impl TaskBuilder<'_> {
         self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     ) -> Result<R, ScopeError> {
-        let stall = Stall::new(self.pool.id, Deadline::NEVER);
+        let stall = Stall::within(self.pool.id);
         let scope = Scope {
             options: self,
             progress: Arc::new(Progress {

@@ -9,7 +9,7 @@ use crate::wait::Deadline;
 impl<T> Group<'_, T> {
     /// Returns the index of the next task to finish.
     pub(super) fn wait_as_worker(&mut self) -> usize {
-        let stall = Stall::new(self.options.pool.id, Deadline::NEVER);
+        let stall = Stall::within(self.options.pool.id);
         let waker = stall.waker();
         loop {
             if let Poll::Ready(index) = self.poll_finished(&waker) {

@@ -13,7 +13,7 @@ import java.util.stream.LongStream;
  * taken on a new pool, and is answered by a line of figures.
  */
 public final class Peers {
-    static final int CHUNK = 128;
+    static final int CHUNK = 128, SHARED_CHUNK = 1024;
     static final long PROMPTLY = 20_000, AT_LEISURE = 1_000_000, SETTLE = 2_000_000;
 
     /** Longs between two that must not share a cache line. */
@@ -145,9 +145,10 @@ public final class Peers {
     String flood(long length) throws Exception {
         long before = completed();
         var tasks = new AtomicLong();
+        int chunk = Math.max(1, Math.min(CHUNK, SHARED_CHUNK / producers));
         long start = produce(length, (producer, deadline) -> {
             int first = producer << 28, next = first;
-            for (; next == first || System.nanoTime() < deadline; next += CHUNK) executeAll(next, CHUNK);
+            for (; next == first || System.nanoTime() < deadline; next += chunk) executeAll(next, chunk);
             tasks.addAndGet(next - first);
         });
         awaitCompleted(before + tasks.get(), PROMPTLY);

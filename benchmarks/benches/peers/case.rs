@@ -82,6 +82,8 @@ pub(crate) enum Load {
     Flood,
     /// Each producer submits this many tasks, then joins them all, over and over.
     Join(u32),
+    /// Each producer is a tokio runtime with this many tasks, which await one call after another.
+    Await(u32),
     /// This many tasks at once, on a pool whose workers have parked.
     Burst(u32),
     /// This many tasks at once, timed from before the pool is built.
@@ -104,6 +106,7 @@ impl Load {
         match self {
             Self::Flood => ("flood", 0),
             Self::Join(tasks) => ("join", tasks),
+            Self::Await(callers) => ("await", callers),
             Self::Burst(tasks) => ("burst", tasks),
             Self::ColdBurst(tasks) => ("cold", tasks),
             Self::Paced(rate) => ("paced", rate),

@@ -1,6 +1,7 @@
 //! Gives a case the share of the machine that its setting asks for.
 
 use std::hint::black_box;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::{env, io, process, thread};
 
@@ -18,9 +19,14 @@ pub(crate) fn cores() -> usize {
 
 /// A command that runs this program again.
 pub(crate) fn this_program() -> Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
+    Ok(benchmark_at(&env::current_exe()?))
+}
+
+/// A command that runs a build of this program.
+pub(crate) fn benchmark_at(path: &Path) -> Command {
+    let mut command = Command::new(path);
     command.arg("--bench");
-    Ok(command)
+    command
 }
 
 /// A child process that ends when this is dropped.

@@ -63,7 +63,7 @@ fn main() -> Result<()> {
 fn compare(options: &Options, rows: &[Row], scale: Scale) -> Result<()> {
     let start = Instant::now();
     let entrants = available(options.entrants())?;
-    let mut runner = Runner::new(options.rounds.into(), scale);
+    let mut runner = Runner::new(options.rounds.into(), scale, options.baseline.clone());
     let mut sections = Vec::new();
     for row in rows {
         let cases = row.cases.iter().map(|case| runner.measure(case, &entrants));

@@ -7,7 +7,7 @@ use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
 use crate::case::Case;
-use crate::pools::{ENTRANTS, Entrant, OURS};
+use crate::pools::{ENTRANTS, Entrant, OURS, TWO_BUILDS};
 use crate::rows::{self, Row};
 
 const ROUNDS: u16 = 7;
@@ -25,6 +25,9 @@ pub(crate) struct Options {
     /// Run only these pools; poolsmith always runs
     #[arg(long, value_delimiter = ',', value_parser = pool_names())]
     pools: Vec<String>,
+    /// Compare with Poolsmith in this other build of the benchmark, instead of with the peers
+    #[arg(long, value_name = "PROGRAM", conflicts_with = "pools")]
+    pub(crate) baseline: Option<PathBuf>,
     /// Samples of each pool in each case
     #[arg(long, default_value_t = ROUNDS, value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) rounds: u16,
@@ -89,10 +92,17 @@ impl Options {
             }
             rows.retain(|row| !row.cases.is_empty());
         }
+        if self.baseline.is_some() {
+            let cases = rows.iter_mut().flat_map(|row| &mut row.cases);
+            cases.for_each(rows::check_against_baseline);
+        }
         Ok(rows)
     }
 
     pub(crate) fn entrants(&self) -> Vec<&'static Entrant> {
+        if self.baseline.is_some() {
+            return TWO_BUILDS.iter().collect();
+        }
         let is_named = |name| self.pools.iter().any(|pool| pool == name);
         let is_chosen = |name| self.pools.is_empty() || name == OURS || is_named(name);
         ENTRANTS

@@ -1,6 +1,7 @@
 //! Measures a case: in each round every pool takes one sample, so that all meet the same drift.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -8,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::case::{Case, Load, Service, Setting};
 use crate::jdk::Jvm;
-use crate::machine::{Arrangement, this_program};
-use crate::pools::Entrant;
+use crate::machine::{Arrangement, benchmark_at, this_program};
+use crate::pools::{Entrant, OURS, Runtime};
 use crate::trial::Scale;
 
 /// Unmeasured running for a new JVM, and then for each case, whose branches it must recompile.
@@ -31,15 +32,17 @@ pub(crate) struct Measured {
 pub(crate) struct Runner {
     rounds: usize,
     scale: Scale,
+    baseline: Option<PathBuf>,
     jvms: HashMap<&'static str, Jvm>,
     jvms_are_confined: bool,
 }
 
 impl Runner {
-    pub(crate) fn new(rounds: usize, scale: Scale) -> Self {
+    pub(crate) fn new(rounds: usize, scale: Scale, baseline: Option<PathBuf>) -> Self {
         Self {
             rounds,
             scale,
+            baseline,
             jvms: HashMap::new(),
             jvms_are_confined: false,
         }
@@ -107,8 +110,12 @@ impl Runner {
         if let Some(jvm) = self.jvms.get_mut(entrant.name) {
             return jvm.sample(case, scale, scale.length(case));
         }
-        let output = this_program()?
-            .args([&case.name(), "--trial", entrant.name])
+        let (mut program, pool) = match (&entrant.runtime, &self.baseline) {
+            (Runtime::Baseline, Some(path)) => (benchmark_at(path), OURS),
+            _ => (this_program()?, entrant.name),
+        };
+        let output = program
+            .args([&case.name(), "--trial", pool])
             .args(["--millis", &scale.millis.to_string()])
             .args(["--steps", &scale.steps_per_micro.to_string()])
             .stderr(Stdio::inherit())

@@ -37,6 +37,10 @@ pub(crate) fn all() -> Vec<Row> {
         Check { against: Against::Only(BARE_CORES), ..check(COST, Target::Ratio(0.9)) },
         check(COST, Target::Unset),
     ];
+    let like_a_channel = [
+        Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) },
+        check(COST, Target::Unset),
+    ];
     vec![
         row("bounded", "Tiny tasks, bounded with back-pressure")
             .with(Flood, &times(4.0), &[
@@ -65,6 +69,12 @@ pub(crate) fn all() -> Vec<Row> {
             .with(Join(500), &joins, &[(Unbounded, 1, 16), (Unbounded, 4, 4)]),
         row("round-trip", "One submit and join at a time")
             .with(Join(1), &times(2.0), &[(Unbounded, 1, 1), (Array(1024), 1, 16), (Unbounded, 4, 4)]),
+        row("tokio", "Tokio tasks that await one offloaded call after another")
+            .with(Await(48), &times(1.5), &[(Unbounded, 1, 2), (Array(1024), 1, 1), (Unbounded, 2, 4)]),
+        row("blocked", "Hundreds of blocked submitters")
+            .with(Flood, &like_a_channel, &[(Array(16), 180, 2)])
+            .serving(cpu(2))
+            .with(Flood, &like_a_channel, &[(Array(16), 256, 2)]),
         row("microsecond", "1 µs tasks through a bounded queue")
             .with(Flood, &efficiency, &[(Array(1024), 1, 2), (Array(64), 1, 4), (Array(16_384), 4, 16)])
             .serving(cpu(1)),
@@ -100,6 +110,16 @@ pub(crate) fn all() -> Vec<Row> {
         crowded(row("busy", "Beside a busy process"), Setting::BesideBusyProcess),
         crowded(row("one-cpu", "Confined to one CPU"), Setting::OneCpu),
     ]
+}
+
+/// Replaces a case's targets with one for each metric: no more than a tenth worse.
+pub(crate) fn check_against_baseline(case: &mut Case) {
+    case.checks.dedup_by_key(|check| check.metric);
+    if case.load.is_timed() {
+        for old in &mut case.checks {
+            *old = check(old.metric, WITHIN_A_TENTH);
+        }
+    }
 }
 
 /// The cases for a pool that is short of processors.

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{Pool, join_by_reply, submit_all};
+use super::{Pool, await_by_reply, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::Job;
 
@@ -67,5 +67,11 @@ impl<F: Fn(Boxed) + Send + Sync> Pool for Oneshot<F> {
 
     fn join_all(&self, tasks: u32) -> u64 {
         join_by_reply(tasks, |request| self.0(Box::new(|| request.answer())))
+    }
+
+    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
+        await_by_reply(callers, deadline, |request| {
+            self.0(Box::new(|| request.answer()));
+        })
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use qubit_executor::service::{ExecutorService, SubmissionError};
 use qubit_thread_pool::FixedThreadPool;
 
-use super::{Pool, join_by_reply, submit_all};
+use super::{Pool, await_by_reply, await_each, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::{Job, Work};
 
@@ -28,6 +28,10 @@ impl Pool for rayon::ThreadPool {
             return self.install(move || job.call());
         }
         join_by_reply(tasks, |request| self.spawn(|| request.answer()))
+    }
+
+    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
+        await_by_reply(callers, deadline, |request| self.spawn(|| request.answer()))
     }
 }
 
@@ -50,6 +54,12 @@ impl Pool for tokio::runtime::Runtime {
                 sum += handle.await.unwrap();
             }
             sum
+        })
+    }
+
+    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
+        await_each(callers, deadline, move |job| async move {
+            self.spawn_blocking(move || job.call()).await.unwrap()
         })
     }
 }

@@ -5,6 +5,8 @@ use crate::case::{Against, Case, Load, Queue};
 use crate::job::Job;
 
 pub(crate) const OURS: &str = "poolsmith";
+/// Poolsmith in another build of this benchmark.
+pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const FORK_JOIN: &str = "jdk-forkjoin";
 /// Not a pool but a yardstick: one thread on each core runs tasks in a loop.
 pub(crate) const BARE_CORES: &str = "bare-cores";
@@ -21,6 +23,8 @@ pub(crate) enum Runtime {
     Rust(fn(&Case) -> Box<dyn Pool>),
     /// Built by name in `Peers.java`.
     Jdk,
+    /// Poolsmith, in the program that `--baseline` names.
+    Baseline,
 }
 
 pub(crate) struct Entrant {
@@ -38,9 +42,19 @@ impl Entrant {
     pub(crate) fn enters(&self, case: &Case) -> bool {
         // These take seconds for each pool, and their targets do not depend on the peers.
         let is_slow = matches!(case.load, Load::Idle | Load::Backlog(1_000_000..));
+        // The others have no call to await, and on a one-shot channel would only repeat these.
+        let awaitable = [
+            OURS,
+            BASELINE,
+            "crossbeam-oneshot",
+            "flume",
+            "rayon",
+            "tokio",
+        ];
         (self.suits)(case)
+            && (!matches!(case.load, Load::Await(_)) || awaitable.contains(&self.name))
             && (case.load.is_timed() || !self.is_jdk())
-            && (!is_slow || [OURS, "crossbeam", "rayon"].contains(&self.name))
+            && (!is_slow || [OURS, BASELINE, "crossbeam", "rayon"].contains(&self.name))
     }
 }
 
@@ -49,7 +63,7 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     rust(OURS, ours::build, |_| true),
     rust("crossbeam", channels::crossbeam, fifo),
     rust("crossbeam-oneshot", channels::crossbeam_oneshot, |case| {
-        fifo(case) && matches!(case.load, Load::Join(_) | Load::SubmitAllocations)
+        fifo(case) && matches!(case.load, Load::Join(_) | Load::Await(_) | Load::SubmitAllocations)
     }),
     rust("flume", channels::flume, fifo),
     rust("rayon", crates::rayon, unbounded),
@@ -67,6 +81,16 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     jdk("jdk-synchronous", |case| case.queue == Queue::HandOff),
     jdk("jdk-priority", |case| matches!(case.queue, Queue::Priority(_, None))),
     jdk(FORK_JOIN, unbounded),
+];
+
+/// The entrants of a comparison between two builds.
+pub(crate) static TWO_BUILDS: [Entrant; 2] = [
+    rust(OURS, ours::build, |_| true),
+    Entrant {
+        name: BASELINE,
+        runtime: Runtime::Baseline,
+        suits: |_| true,
+    },
 ];
 
 const fn rust(

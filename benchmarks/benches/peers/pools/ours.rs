@@ -4,7 +4,7 @@ use poolsmith::policy::Block;
 use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
 use poolsmith::{ThreadPool, WorkQueue};
 
-use super::{Pool, submit_all};
+use super::{Pool, await_each, submit_all};
 use crate::case::{Case, Levels, Queue};
 use crate::job::Job;
 
@@ -39,6 +39,13 @@ impl Pool for ThreadPool {
             .into_iter()
             .map(|handle| handle.join().unwrap())
             .sum()
+    }
+
+    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
+        await_each(callers, deadline, move |job| async move {
+            let handle = self.submit_async(move || job.call()).await.unwrap();
+            handle.await.unwrap()
+        })
     }
 }
 

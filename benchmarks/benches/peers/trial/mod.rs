@@ -30,13 +30,10 @@ pub(crate) struct Scale {
 
 impl Scale {
     pub(crate) fn length(self, case: &Case) -> Duration {
-        // A paced load yields few tasks in a given time, and percentiles need many.
-        let factor = if matches!(case.load, Load::Paced(_)) {
-            3
-        } else {
-            1
-        };
-        Duration::from_millis(self.millis * factor)
+        // A paced load yields few tasks in a given time, and percentiles need many. Hundreds of
+        // producers take a while to get going.
+        let is_slow = matches!(case.load, Load::Paced(_)) || case.producers > 100;
+        Duration::from_millis(self.millis * if is_slow { 3 } else { 1 })
     }
 }
 
@@ -67,6 +64,9 @@ pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
         }),
         Load::Join(tasks) => warmed(pool(), length, |pool, length| {
             times::join(pool, producers, tasks, length)
+        }),
+        Load::Await(callers) => warmed(pool(), length, |pool, length| {
+            times::awaited(pool, producers, callers, length)
         }),
         Load::Burst(tasks) => warmed(pool(), length, |pool, length| {
             times::bursts(|| pool, tasks, work, length)

@@ -14,20 +14,22 @@ use crate::job::{Job, Slot, TREE_POOL, Work, await_completed, completed, now};
 use crate::pools::Pool;
 use crate::statistics::{median, quantile};
 
-/// Tasks between two looks at the clock.
+/// Tasks between two looks at the clock. Many producers share them, so that a run ends on time.
 const CHUNK: u64 = 128;
+const SHARED_CHUNK: u64 = 1024;
 /// Long enough for every pool's workers to stop spinning, or to exit.
 const SETTLE: Duration = Duration::from_millis(2);
 
 pub(super) fn flood(pool: &dyn Pool, producers: usize, work: Work, length: Duration) -> Figures {
     let before = completed();
+    let chunk = (SHARED_CHUNK / producers as u64).clamp(1, CHUNK);
     let (start, counts) = produce(producers, length, &|producer, deadline| {
         // Ids stay apart in their low 32 bits, from which priorities are made.
         let first = producer << 28;
         let mut next = first;
         while next == first || now() < deadline {
-            pool.execute_all(next..next + CHUNK, work);
-            next += CHUNK;
+            pool.execute_all(next..next + chunk, work);
+            next += chunk;
         }
         next - first
     });
@@ -52,6 +54,17 @@ pub(super) fn join(pool: &dyn Pool, producers: usize, tasks: u32, length: Durati
     let count: usize = batches.iter().map(Vec::len).sum();
     let cost = cost(start, count as u64 * u64::from(tasks));
     vec![cost, (metric::TAIL, quantile(batches.concat(), 0.999))]
+}
+
+pub(super) fn awaited(
+    pool: &'static dyn Pool,
+    producers: usize,
+    callers: u32,
+    length: Duration,
+) -> Figures {
+    let await_all = |_, deadline| pool.await_all(callers, deadline);
+    let (start, counts) = produce(producers, length, &await_all);
+    vec![cost(start, counts.iter().sum())]
 }
 
 /// Times each burst from before `pool` is called to the end of the last task.

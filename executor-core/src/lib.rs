@@ -4,38 +4,52 @@
 //! queues and policies. Depend on this crate to publish a [`WorkQueue`], [`RejectionPolicy`] or
 //! [`ThreadFactory`] of your own.
 
-mod builder;
-mod capacity;
-mod error;
-mod handle;
-mod interrupt;
-mod observe;
-mod panic;
-mod parts;
-mod pool;
-pub mod queue_tools;
-mod settings;
-mod submit;
-mod sync;
-mod task;
-mod wait;
+// Each of these imports only those above it, which `tests/layers.rs` checks.
+mod heuristics;
 
-pub use builder::Builder;
-pub use capacity::Capacity;
-pub use error::{BuildError, CapacityError, JoinError, ParseSettingError, Reason, Rejected};
-pub use handle::Handle;
-pub use interrupt::{Interrupted, interrupted, sleep};
-pub use observe::Timing;
-#[cfg(feature = "recorder")]
-pub use observe::{Recorder, Recording};
+mod panic;
+
+mod sync;
+
+mod task;
+
+pub mod queue_tools;
+
+mod stats;
+
+mod parts;
+
+pub mod rules;
+
+mod backlog;
+
+mod idle;
+
+mod waiters;
+
+mod threads;
+
+mod pool;
+
+mod submit;
+
 pub use panic::Panic;
-pub use parts::{DefaultThreadFactory, RejectionPolicy, ThreadFactory, WorkQueue};
-pub use pool::{
-    Admission, RunState, SaturatedPool, ShutdownReport, Stats, ThreadPool, Worker, current_worker,
+pub use parts::{
+    Admission, Capacity, CapacityError, DefaultThreadFactory, ParseSettingError, RejectionPolicy,
+    SaturatedPool, Saturation, ThreadFactory, WorkQueue, Worker,
 };
-pub use settings::{Growth, MAX_THREADS, Settings, Tuning};
-pub use submit::{Group, InvokeAnyError, Map, Scope, ScopeError, ScopedHandle, TaskBuilder};
+pub use pool::{
+    Builder, Interrupted, Settings, ShutdownReport, ThreadPool, Tuning, current_worker,
+    interrupted, sleep,
+};
+pub use rules::{BuildError, Growth, MAX_THREADS, RunState};
+#[cfg(feature = "recorder")]
+pub use stats::{Recorder, Recording};
+pub use stats::{Stats, Timing};
+pub use submit::{
+    Group, Handle, InvokeAnyError, Map, Scope, ScopeError, ScopedHandle, Submitter, TaskBuilder,
+};
 #[cfg(loom)]
 #[doc(hidden)]
 pub use sync::model;
-pub use task::{Outcome, Task, TaskInfo};
+pub use task::{JoinError, Outcome, Reason, Rejected, Task, TaskInfo};

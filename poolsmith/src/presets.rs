@@ -22,9 +22,10 @@ pub fn fixed(threads: usize) -> Builder {
     ThreadPool::builder(queue, Block::forever()).threads(threads)
 }
 
-/// One thread, which runs tasks one at a time in the order of their arrival.
+/// One thread, which runs tasks one at a time in the order of their arrival. A task that waits for
+/// a later one first runs those in between.
 pub fn single() -> Builder {
-    fixed(1)
+    fixed(1).strict_order()
 }
 
 /// A thread for each concurrent task, up to 512, with no queue. A thread leaves after a minute

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::Worker;
+use super::{ThreadHooks, Worker};
 use crate::sync::thread::{self, JoinHandle};
 
 /// Starts the threads of a pool.
@@ -9,13 +9,14 @@ use crate::sync::thread::{self, JoinHandle};
 /// # Contract
 ///
 /// Start a thread that calls [`Worker::run`] and ends soon after, and return its handle. The
-/// factory is called under no lock, from whichever thread needs the worker.
+/// factory is called under no lock, from whichever thread needs the worker. On Linux that thread
+/// has, for the length of the call, the CPUs of the one that built the pool.
 ///
 /// A factory may fail, panic or drop the worker without losing a task. The task that the worker was
 /// meant for is queued if another worker lives, and otherwise goes back to its submitter with
-/// [`Reason::NoThread`](crate::Reason::NoThread). For tasks that were already accepted, the pool
-/// tries again for two seconds before it gives them up as
-/// [`JoinError::Abandoned`](crate::JoinError::Abandoned).
+/// [`Reason::NoThread`](crate::Reason::NoThread). The pool [counts](crate::Stats::failed_starts)
+/// the failure and tries again while tasks wait. After two seconds without any worker, it gives up
+/// the accepted tasks as [`JoinError::Abandoned`](crate::JoinError::Abandoned).
 ///
 /// # Example
 ///
@@ -64,8 +65,6 @@ impl ThreadFactory for Box<dyn ThreadFactory> {
     }
 }
 
-type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
-
 /// Starts [named](Worker::name) threads, with an optional stack size and hooks.
 ///
 /// The hooks suit per-worker state, such as one connection for each thread:
@@ -90,8 +89,7 @@ type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
 #[must_use]
 pub struct DefaultThreadFactory {
     stack_size: Option<usize>,
-    on_start: Option<ThreadHook>,
-    on_stop: Option<ThreadHook>,
+    hooks: ThreadHooks,
 }
 
 impl DefaultThreadFactory {
@@ -107,14 +105,16 @@ impl DefaultThreadFactory {
     }
 
     /// Runs `hook` on each thread before its first task, with the [worker's index](Worker::index).
+    ///
+    /// If it panics, the start has failed: the thread takes no task and is replaced.
     pub fn on_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
-        self.on_start = Some(Arc::new(hook));
+        self.hooks.on_start = Some(Arc::new(hook));
         self
     }
 
     /// Runs `hook` on each thread after its last task, with the [worker's index](Worker::index).
     pub fn on_stop(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
-        self.on_stop = Some(Arc::new(hook));
+        self.hooks.on_stop = Some(Arc::new(hook));
         self
     }
 }
@@ -125,8 +125,8 @@ impl ThreadFactory for DefaultThreadFactory {
         if let Some(bytes) = self.stack_size {
             builder = builder.stack_size(bytes);
         }
-        let (on_start, on_stop) = (self.on_start.clone(), self.on_stop.clone());
-        builder.spawn(move || worker.run_between(on_start.as_deref(), on_stop.as_deref()))
+        let hooks = self.hooks.clone();
+        builder.spawn(move || worker.life.run(&hooks))
     }
 
     fn name(&self) -> &'static str {

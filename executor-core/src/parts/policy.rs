@@ -1,4 +1,16 @@
-use crate::{Admission, Rejected, SaturatedPool, Task};
+use super::SaturatedPool;
+use crate::task::{Rejected, Task};
+
+/// What became of a task that was not [`Rejected`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Admission {
+    /// A worker has it, or will get it from the queue.
+    Accepted,
+    /// It ran on the submitting thread.
+    RanInCaller,
+    /// The policy dropped it, or was to run it and found it expired.
+    Discarded,
+}
 
 /// Decides what becomes of a task when every thread is busy and the queue is full.
 ///

@@ -1,6 +1,7 @@
 use std::any::Any;
 
-use crate::{Capacity, CapacityError, Task};
+use super::{Capacity, CapacityError};
+use crate::task::Task;
 
 /// Holds the tasks that wait for a worker, and decides their order.
 ///
@@ -71,9 +72,16 @@ pub trait WorkQueue: Send + Sync + 'static {
         self.len() == 0
     }
 
-    /// How many offers would succeed now. Callers that wait for room are woken by this figure.
+    /// How many offers would succeed now, whatever the tasks.
     fn room(&self) -> usize {
         self.capacity().limit().saturating_sub(self.len())
+    }
+
+    /// Where a task stands among those that wait for room: higher goes first, and equals go in order
+    /// of arrival. A queue that does not serve by arrival should rank them as it would serve them.
+    fn urgency(&self, task: &Task) -> i64 {
+        let _ = task;
+        0
     }
 
     /// Removes the task that should give way to `newcomer`: the oldest, or the oldest of the least
@@ -83,10 +91,18 @@ pub trait WorkQueue: Send + Sync + 'static {
         None
     }
 
-    /// Removes the tasks that are [spent](Task::is_spent), so that their places can be used again.
-    /// By default they keep their places until a worker reaches them.
+    /// Removes the tasks that are [spent](Task::is_spent), so that their slots can be used again. It
+    /// must ask each task. By default they keep their slots until a worker reaches them.
     fn purge(&self) -> Vec<Task> {
         Vec::new()
+    }
+
+    /// Like [`offer`](Self::offer), with the capacity higher by `extra`, which is how many stored
+    /// tasks were cancelled. This spares a full queue one [`purge`](Self::purge) for each cancel. By
+    /// default it refuses, and the pool purges.
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
+        let _ = extra;
+        Err(task)
     }
 
     /// Changes the capacity, keeping every stored task. By default it cannot change.
@@ -129,6 +145,12 @@ impl WorkQueue for Box<dyn WorkQueue> {
     }
     fn room(&self) -> usize {
         (**self).room()
+    }
+    fn urgency(&self, task: &Task) -> i64 {
+        (**self).urgency(task)
+    }
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
+        (**self).offer_beyond(task, extra)
     }
     fn evict(&self, newcomer: &Task) -> Option<Task> {
         (**self).evict(newcomer)

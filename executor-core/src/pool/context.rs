@@ -4,118 +4,76 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crossbeam_utils::CachePadded;
+use super::Shared;
+use super::builder::Hooks;
+use crate::rules::RunState;
+use crate::stats::{Event, Tally};
+use crate::sync::{Deadline, Parker, thread_local};
+use crate::task::{Fate, Outcome, PoolId, TaskInfo};
 
-use super::stats::Tally;
-use super::{Fate, PoolId, RunState, Shared};
-use crate::panic::contain;
-use crate::sync::Ordering::Release;
-use crate::sync::thread::{self, Thread};
-use crate::sync::{AtomicBool, thread_local};
-use crate::task::Runner;
-use crate::{Outcome, TaskInfo};
-
-/// The part of a worker that other threads see.
-pub(super) struct Member {
-    pub(super) thread: Thread,
-    pub(super) woken: AtomicBool,
-    pub(super) active: CachePadded<AtomicBool>,
-    pub(super) tally: Tally,
-}
-
-pub(super) struct Context {
+pub(crate) struct Context {
     pub(super) pool: Arc<Shared>,
-    pub(super) member: Arc<Member>,
     pub(super) index: usize,
+    pub(super) tally: Arc<Tally>,
     /// How many tasks it is running within the tasks that wait for them.
     pub(super) depth: Cell<usize>,
-    /// Whether anything but counting happens around a task.
-    hooked: bool,
+    /// It is no longer in the pool's count.
+    pub(super) has_left: Cell<bool>,
+    hooks: Arc<Hooks>,
 }
 
 thread_local!(static CURRENT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) });
 
-pub(super) fn current() -> Option<Rc<Context>> {
+pub(crate) fn current() -> Option<Rc<Context>> {
     CURRENT.try_with(|current| current.borrow().clone()).ok()?
 }
 
 /// The calling thread, if it is a worker of `pool`.
-pub(super) fn worker_of(pool: PoolId) -> Option<Rc<Context>> {
+pub(crate) fn worker_of(pool: PoolId) -> Option<Rc<Context>> {
     current().filter(|context| context.pool.id == pool)
 }
 
 impl Context {
     /// Runs `work` with the calling thread as a worker of `pool`.
-    pub(super) fn enter(pool: Arc<Shared>, index: usize, work: impl FnOnce(&Self)) {
-        let member = Arc::new(Member {
-            thread: thread::current(),
-            woken: AtomicBool::new(false),
-            active: CachePadded::default(),
-            tally: Tally::default(),
-        });
-        let hooked = pool.before_task.is_some() || pool.after_task.is_some() || pool.has_metrics();
+    pub(super) fn enter(pool: &Arc<Shared>, index: usize, work: impl FnOnce(&Self)) {
         let context = Rc::new(Self {
-            pool,
-            member,
+            pool: Arc::clone(pool),
             index,
+            tally: pool.monitor.add_worker(),
             depth: Cell::new(0),
-            hooked,
+            has_left: Cell::new(false),
+            hooks: pool.hooks(),
         });
         let outer = CURRENT.with(|current| current.replace(Some(Rc::clone(&context))));
         work(&context);
         CURRENT.with(|current| current.replace(outer));
+        pool.monitor.remove_worker(&context.tally);
     }
 
     #[inline]
     pub(super) fn before(&self, task: TaskInfo) {
-        if self.hooked
-            && let Some(hook) = &self.pool.before_task
-        {
-            self.pool.call_hook(|| hook(task));
+        if let Some(hook) = &self.hooks.before_task {
+            self.pool.contain(|| hook(task));
         }
     }
 
     #[inline]
     pub(super) fn after(&self, task: TaskInfo, outcome: Outcome<'_>) {
+        if let Some(hook) = &self.hooks.after_task {
+            self.pool.contain(|| hook(task, outcome));
+        }
         let fate = match outcome {
             Outcome::Completed => Fate::Completed,
             Outcome::Panicked(_) => Fate::Panicked,
         };
-        if self.hooked {
-            if let Some(hook) = &self.pool.after_task {
-                self.pool.call_hook(|| hook(task, outcome));
-            }
-            self.pool.publish_fate(fate);
-        }
-        self.member.tally.count_alone(fate);
+        self.pool.record(Event::Ran(&self.tally, fate));
     }
 
-    #[inline]
-    pub(super) fn set_active(&self, active: bool) {
-        self.member.active.store(active, Release);
-        if self.hooked {
-            self.pool.publish_activity(active);
-        }
-    }
-}
-
-impl Shared {
-    pub(crate) fn call_hook(&self, hook: impl FnOnce()) {
-        if !contain(hook) {
-            self.stray_panic();
-        }
-    }
-
-    /// Has workers that sleep inside a task look for an interrupt.
-    pub(super) fn unpark_workers(&self) {
-        self.members
-            .lock()
-            .iter()
-            .for_each(|member| member.thread.unpark());
-    }
-
-    pub(crate) fn is_own_worker(&self) -> bool {
-        worker_of(self.id).is_some()
+    /// Parks once, as a worker that waits for its own pool. If it `can_give_way` and every other
+    /// worker waits too, it returns false instead.
+    pub(crate) fn stall(&self, parker: &Parker, can_give_way: bool, until: Deadline) -> bool {
+        let workers = || self.pool.census().workers;
+        (self.pool.stalls).park((self.index, parker), can_give_way, until, workers)
     }
 }
 
@@ -133,5 +91,5 @@ pub fn current_worker() -> Option<usize> {
 
 /// Whether the calling thread is a worker of a pool that was told to stop.
 pub(crate) fn is_stopping() -> bool {
-    current().is_some_and(|context| context.pool.control.load().state() >= RunState::Stop)
+    current().is_some_and(|context| context.pool.census().state >= RunState::Stop)
 }

@@ -1,22 +1,21 @@
-//! A worker that runs the task that it waits for, so that tasks can wait for tasks.
+//! A worker that runs tasks within the one that waits for them, so that tasks can wait for tasks.
 
-use std::rc::Rc;
 use std::time::Duration;
 
-use super::context::{Context, current, worker_of};
-use super::{Fate, Shared};
-use crate::handle::CellRef;
-use crate::sync::Ordering::SeqCst;
-use crate::task::Runner;
-use crate::wait::Deadline;
-use crate::{JoinError, Outcome, Task, TaskInfo};
+use super::{Context, Shared, is_stopping, worker_of};
+use crate::parts::Admission;
+use crate::rules::RunState;
+use crate::sync::{Deadline, with_stack};
+use crate::task::cell::CellRef;
+use crate::task::{Fate, Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
 
-/// Past this many tasks on its stack, a joiner leaves the next one to another worker if it can.
+/// Past this many nested tasks, only a pool with strict order keeps running the tasks ahead.
 const DEEP: usize = 128;
 /// How long a worker leaves a task to a free one before it looks again.
 const HEAD_START: Duration = Duration::from_millis(1);
 
-/// A worker that runs a task within the one that waits for it.
+type Answer = Result<Admission, Rejected>;
+
 struct Helper<'a>(&'a Context, TaskInfo);
 
 impl Runner for Helper<'_> {
@@ -30,60 +29,124 @@ impl Runner for Helper<'_> {
         self.0.depth.update(|depth| depth - 1);
     }
 
-    fn skipped(&self, fate: Option<Fate>) {
-        self.0.pool.skipped(fate);
-    }
-
-    fn stray_panic(&self) {
-        self.0.pool.stray_panic();
+    fn report(&self, incident: Incident) {
+        self.0.pool.report(incident);
     }
 }
 
-/// The calling thread as a worker that helps. A task that was handed off has a worker already.
-fn helper() -> Option<Rc<Context>> {
-    current().filter(|context| !context.pool.hands_off)
-}
+impl Context {
+    /// Whether a task with this owner is one of its pool's, or one that its pool may have handed back.
+    pub(crate) fn answers_for(&self, owner: PoolId) -> bool {
+        owner == self.pool.id || owner == PoolId::NONE && is_stopping()
+    }
 
-/// Whether [`run_if_own`] would run the task.
-pub(crate) fn is_own(cell: &CellRef) -> bool {
-    helper().is_some_and(|context| cell.is_unclaimed_in(context.pool.id))
-}
+    /// Whether this worker could run the task now. One that was handed off has a worker already.
+    pub(crate) fn can_help(&self, cell: &CellRef) -> bool {
+        !self.pool.backlog.hands_off() && cell.is_unclaimed_in(self.pool.id)
+    }
 
-/// Runs an unstarted task on the calling thread, if that is a worker of the pool that holds it.
-pub(crate) fn run_if_own(cell: &CellRef, task: TaskInfo) -> bool {
-    let Some(context) = helper() else {
-        return false;
-    };
-    let Some(claimed) = cell.claim_within(context.pool.id) else {
-        return false;
-    };
-    context.pool.note_spent();
-    claimed.run(&Helper(&context, task));
-    true
-}
+    /// Runs an unstarted task of its pool, or one that must come before it. Says whether it ran any.
+    pub(crate) fn help(&self, cell: &CellRef, info: TaskInfo) -> bool {
+        let run_it = || {
+            let claimed = cell.claim_within(self.pool.id)?;
+            self.pool.add_tombstone();
+            with_stack(|| claimed.run(&Helper(self, info)));
+            Some(())
+        };
+        self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
+    }
 
-/// Whether the calling thread is a worker whose stack holds many tasks.
-pub(crate) fn is_deep() -> bool {
-    current().is_some_and(|context| context.depth.get() >= DEEP)
-}
+    /// Whether the task is running further down this worker's own stack.
+    pub(crate) fn is_within(&self, cell: &CellRef) -> bool {
+        // In this order: whoever has started the task is counted until it is done.
+        let pool = &self.pool;
+        let started = !pool.backlog.hands_off() && cell.has_started_in(pool.id);
+        started && pool.control.threads() == 1 && !cell.is_done()
+    }
 
-impl Shared {
-    /// Until when a worker should wait rather than run a task itself, because another is free or
-    /// has just taken the last task. `None` if there is no such worker.
+    /// Runs the task that the queue would serve next, if this pool keeps that order.
+    pub(crate) fn run_next_in_order(&self) -> bool {
+        let (pool, depth) = (&*self.pool, self.depth.get());
+        let is_roomy = || pool.queue().len() <= pool.queue().capacity().limit() / 2;
+        let census = pool.census();
+        let keeps_order = census.max == 1 && census.serves_queue() && !census.hands_off;
+        let in_order =
+            keeps_order && (pool.strict_order || depth == 0 || depth < DEEP && is_roomy());
+        let Some(task) = in_order.then(|| pool.queue().poll()).flatten() else {
+            return false;
+        };
+        pool.line.slot_freed(pool, Some(task.info()));
+        self.run(task);
+        true
+    }
+
+    /// Runs a task that is in no queue.
+    pub(super) fn run(&self, task: Task) {
+        let helper = Helper(self, task.info());
+        self.pool.contain(|| drop(task.run_nested(&helper)));
+    }
+
+    /// Until when it should wait rather than run a task itself, because another worker is free or has
+    /// just taken the last task. `None` if there is no such worker.
     pub(crate) fn head_start(&self) -> Option<Deadline> {
-        let is_coming = self.idle.workers() > 0
-            || self.threads.starting.load(SeqCst) > 0
-            || !self.hands_off && self.queue.is_empty();
+        let pool = &self.pool;
+        let is_coming = pool.idle.workers() > 0
+            || pool.control.is_starting_worker()
+            || !pool.backlog.hands_off() && pool.queue().is_empty();
         is_coming.then(|| Deadline::after(HEAD_START))
     }
 
-    /// Ends a wait for room that brought none. A worker of the pool runs the task like any other.
-    /// Another thread stops waiting only when the task is late.
-    pub(super) fn run_here(&self, task: Task) {
-        let info = task.info();
-        match worker_of(self.id) {
-            Some(context) => self.run_nested(task, &Helper(&context, info)),
-            None => self.dispose(task, Fate::Expired, JoinError::Expired),
+    /// Makes room itself, or runs the task, each time that `wait` finds none.
+    pub(super) fn wait_or_run(&self, mut task: Task, wait: impl Fn(Task) -> Answer) -> Answer {
+        loop {
+            task = match wait(task) {
+                Err(rejected) => rejected.if_saturated()?,
+                admitted => return admitted,
+            };
+            if !self.run_next_in_order() {
+                self.run(task);
+                return Ok(Admission::RanInCaller);
+            }
         }
+    }
+}
+
+impl Shared {
+    /// Waits for room for a call that waits for its results until `limit`, which the task's own
+    /// deadline includes. A worker runs tasks meanwhile, unless that could break the limit.
+    pub(super) fn wait_for_batch(&self, task: Task, limit: Deadline) -> Answer {
+        let Some(worker) = worker_of(self.id).filter(|_| limit.is_never()) else {
+            return self.wait_for_room(task, Deadline::NEVER, false);
+        };
+        let patience = || worker.head_start().unwrap_or_else(Deadline::now);
+        worker.wait_or_run(task, |task| self.wait_for_room(task, patience(), false))
+    }
+
+    /// Counts a final refusal. But an accepted task may finish what it has to do after a shutdown,
+    /// so its worker runs the tasks that it would have `awaited_until` some limit.
+    pub(super) fn refuse_or_run(
+        &self,
+        rejected: Rejected,
+        awaited_until: Option<Deadline>,
+    ) -> Answer {
+        let is_draining = || self.backlog.is_closing() && self.census().state < RunState::Stop;
+        let limit =
+            awaited_until.filter(|_| rejected.reason() == Reason::ShutDown && is_draining());
+        let Some((limit, worker)) = limit.and_then(|it| Some((it, worker_of(self.id)?))) else {
+            let is_late = rejected.reason() == Reason::Expired;
+            let fate = if is_late {
+                Fate::Expired
+            } else {
+                Fate::Rejected
+            };
+            self.count_unrun(rejected.task(), fate);
+            return Err(rejected);
+        };
+        let task = rejected.into_task();
+        while !limit.has_passed() && worker.run_next_in_order() {}
+        let cell = task.ticket().map(|ticket| ticket.0.share());
+        let _alarm = cell.and_then(|cell| self.at(limit, move |_| cell.interrupt()));
+        worker.run(task);
+        Ok(Admission::RanInCaller)
     }
 }

@@ -1,54 +1,40 @@
-//! The pool. Each file adds one job to [`Shared`]; `docs/architecture.md` argues how they fit.
+//! The pool, which puts the layers below it together. `docs/architecture.md` argues how they fit.
 
 mod admission;
+mod builder;
 mod context;
-mod control;
-mod gate;
 mod helping;
-mod idle;
-mod presence;
-mod pulse;
-mod recruit;
+mod interrupt;
 mod registry;
-mod retry;
-mod room;
+mod retrying;
 mod saturated;
-mod search;
+mod settings;
 mod shared;
 mod shutdown;
-mod spent;
-mod stall;
-mod start;
-mod stats;
-mod stripes;
-mod threads;
+mod starting;
 mod tuning;
+mod unrun;
 mod waiting;
 mod worker;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-pub use admission::Admission;
-pub(crate) use admission::WhenFull;
+pub(crate) use admission::{Caller, WhenFull};
+pub use builder::Builder;
 pub use context::current_worker;
-pub(crate) use context::is_stopping;
-pub use control::RunState;
-pub(crate) use helping::{is_deep, is_own, run_if_own};
-pub use recruit::Worker;
-pub(crate) use registry::PoolId;
-pub use saturated::SaturatedPool;
+pub(crate) use context::{Context, current, is_stopping, worker_of};
+pub use interrupt::{Interrupted, interrupted, sleep};
+pub use settings::{Settings, Tuning};
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
-pub(crate) use spent::revoke;
-pub(crate) use stall::Stall;
-pub(crate) use stats::Fate;
-pub use stats::Stats;
-pub(crate) use stripes::Stripes;
+pub(crate) use unrun::revoke;
 pub(crate) use waiting::Waiter;
 
-use crate::settings::Sizes;
-use crate::{Builder, RejectionPolicy, WorkQueue, parts};
+use crate::parts::{self, RejectionPolicy, WorkQueue};
+use crate::rules::RunState;
+use crate::stats::Stats;
 
 /// A pool of threads that run tasks from a queue.
 ///
@@ -57,8 +43,9 @@ use crate::{Builder, RejectionPolicy, WorkQueue, parts};
 /// [policy](RejectionPolicy) decides. [`Growth::ThreadsFirst`](crate::Growth::ThreadsFirst) puts
 /// the queue after the threads.
 ///
-/// Share a pool by reference or in an `Arc`. Dropping it shuts it down and waits for its tasks,
-/// unless one of its own threads drops it or it was [detached](Self::detach).
+/// Share a pool by reference, in an `Arc` or through a [`submitter`](Self::submitter). Dropping it
+/// shuts it down and waits for its tasks, unless one of its own threads drops it or it was
+/// [detached](Self::detach).
 ///
 /// ```
 /// use std::time::Duration;
@@ -78,7 +65,7 @@ use crate::{Builder, RejectionPolicy, WorkQueue, parts};
 /// ```
 pub struct ThreadPool {
     pub(crate) shared: Arc<Shared>,
-    waits_on_drop: bool,
+    detached: AtomicBool,
 }
 
 impl ThreadPool {
@@ -87,16 +74,14 @@ impl ThreadPool {
         Builder::new(parts::boxed(queue), Box::new(policy))
     }
 
-    pub(crate) fn new(builder: Builder, sizes: Sizes) -> Self {
-        Self {
-            shared: Shared::new(builder, sizes),
-            waits_on_drop: true,
-        }
-    }
-
     /// Where the pool is in its life.
     pub fn state(&self) -> RunState {
-        self.shared.control.load().state()
+        self.shared.census().state
+    }
+
+    /// The pool's counters and gauges. Reading them holds up no task.
+    pub fn stats(&self) -> Stats {
+        self.shared.stats()
     }
 }
 

@@ -1,125 +1,235 @@
-//! What a pool's handle and its workers share.
+//! The components of a pool, and what each of them asks of the others.
 
 use std::sync::{Arc, Weak};
+use std::task::Waker;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
+use arc_swap::ArcSwapOption;
 use crossbeam_utils::CachePadded;
 
-use super::admission::Retirements;
-use super::context::Member;
-use super::control::{Control, Snapshot};
-use super::gate::Gate;
-use super::idle::Idle;
-use super::pulse::Pulse;
-use super::registry::PoolId;
-use super::room::Room;
-use super::stall::Stalled;
-use super::stats::Ledger;
-use super::threads::Threads;
-use crate::builder::{AfterTask, BeforeTask};
-use crate::observe::Observers;
-use crate::settings::Sizes;
-use crate::sync::{AtomicUsize, Mutex};
-use crate::{Builder, Capacity, Growth, RejectionPolicy, ThreadFactory, WorkQueue};
+use super::builder::{Builder, Hooks};
+use super::registry;
+use crate::backlog::Backlog;
+use crate::idle::{Idle, Source};
+use crate::parts::{RejectionPolicy, WorkQueue};
+use crate::rules::{Census, Sizes};
+use crate::stats::{Event, Monitor, Probe, Stats};
+use crate::sync::Ordering::SeqCst;
+use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex, Signal, thread};
+use crate::task::{Incident, PoolId, Runner, TaskInfo};
+use crate::threads::{Control, Retries, Roster};
+use crate::waiters::{Alarm, Line, Mode, Slots, Stalls, Timer};
 
-/// The padded fields are written while tasks flow. The others are read for each task and written
-/// rarely, so they stay in every core's cache.
+/// What is written while tasks flow is padded. The rest stays in every core's cache.
 pub(crate) struct Shared {
     pub(crate) id: PoolId,
-    pub(super) me: Weak<Self>,
+    me: Weak<Self>,
     pub(super) name: String,
-    pub(super) queue: Box<dyn WorkQueue>,
-    pub(super) policy: ArcSwap<Box<dyn RejectionPolicy>>,
-    pub(super) factory: Box<dyn ThreadFactory>,
-    pub(super) growth: Growth,
-    pub(super) hands_off: bool,
-
-    pub(super) before_task: Option<BeforeTask>,
-    pub(super) after_task: Option<AfterTask>,
-    pub(super) on_termination: Mutex<Option<Box<dyn FnOnce() + Send>>>,
-    pub(crate) observers: Option<Arc<Observers>>,
-
-    pub(super) control: Control,
+    pub(super) factory_name: &'static str,
+    pub(super) strict_order: bool,
     /// Also serialises tuning.
     pub(super) keep_alive: Mutex<Duration>,
-    pub(super) gate: Gate,
+
+    pub(super) policy: ArcSwapOption<Box<dyn RejectionPolicy>>,
+    hooks: Mutex<Option<Arc<Hooks>>>,
+    pub(super) on_termination: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+    half_released: AtomicBool,
+
+    pub(super) backlog: Backlog,
+    pub(super) control: Control,
     pub(super) idle: CachePadded<Idle>,
-    pub(super) pulse: CachePadded<Pulse>,
-    pub(super) room: Room,
-    pub(super) stalled: Arc<Mutex<Stalled>>,
-    pub(super) retirements: Retirements,
-    /// About how many spent tasks the queue holds.
-    pub(super) spent: CachePadded<AtomicUsize>,
-    pub(super) members: CachePadded<Mutex<Vec<Arc<Member>>>>,
-    pub(super) threads: Threads,
-    pub(super) ledger: Ledger,
+    pub(super) line: Line,
+    pub(super) stalls: Stalls,
+    pub(super) timer: Timer,
+    pub(super) expiry_alarm: CachePadded<Mutex<Option<Alarm>>>,
+    pub(super) roster: Arc<Roster>,
+    pub(super) retries: CachePadded<Retries>,
+    pub(super) next_index: AtomicUsize,
+    pub(super) monitor: Monitor,
+    /// Notified when a worker gets ready, parks or leaves, and when tasks leave without one.
+    pub(super) changed: Signal,
 }
 
 impl Shared {
     pub(super) fn new(builder: Builder, sizes: Sizes) -> Arc<Self> {
-        let observers = builder.observed.start(&builder.name);
+        let (backlog, core_timeout) = (Backlog::new(builder.queue), builder.allow_core_timeout);
         Arc::new_cyclic(|me| Self {
-            id: PoolId::register(me.clone()),
+            monitor: Monitor::new(builder.observed, &builder.name),
+            factory_name: builder.hooks.factory.name(),
+            id: registry::register(me.clone()),
             me: me.clone(),
             name: builder.name,
-            hands_off: builder.queue.capacity() == Capacity::Bounded(0),
-            queue: builder.queue,
-            policy: ArcSwap::from_pointee(builder.policy),
-            factory: builder.factory,
-            growth: builder.growth,
-            before_task: builder.before_task,
-            after_task: builder.after_task,
-            on_termination: Mutex::new(builder.on_termination),
-            observers,
-            control: Control::new(sizes, builder.allow_core_timeout),
+            strict_order: builder.strict_order,
             keep_alive: Mutex::new(builder.keep_alive),
-            gate: Gate::new(),
+            policy: ArcSwapOption::from_pointee(builder.policy),
+            hooks: Mutex::new(Some(Arc::new(builder.hooks))),
+            on_termination: Mutex::new(builder.on_termination),
+            half_released: AtomicBool::new(false),
+            control: Control::new(sizes, core_timeout, builder.growth, backlog.hands_off()),
+            backlog,
             idle: CachePadded::default(),
-            pulse: CachePadded::new(Pulse::new()),
-            room: Room::default(),
-            stalled: Arc::default(),
-            retirements: Retirements::default(),
-            spent: CachePadded::default(),
-            members: CachePadded::default(),
-            threads: Threads::default(),
-            ledger: Ledger::new(),
+            line: Line::default(),
+            stalls: Stalls::default(),
+            timer: Timer::default(),
+            expiry_alarm: CachePadded::default(),
+            roster: Roster::new(),
+            retries: CachePadded::default(),
+            next_index: AtomicUsize::new(0),
+            changed: Signal::default(),
         })
     }
 
-    /// Below this many workers, no task should wait in the queue.
+    pub(super) fn to_arc(&self) -> Arc<Self> {
+        self.me.upgrade().expect("the caller holds the pool")
+    }
+
+    #[inline(always)]
+    pub(crate) fn census(&self) -> Census {
+        self.control.census()
+    }
+
     #[inline]
-    pub(super) fn floor(&self, control: Snapshot) -> usize {
-        match self.growth {
-            Growth::QueueFirst => control.core().max(1),
-            Growth::ThreadsFirst => control.max(),
+    pub(super) fn queue(&self) -> &dyn WorkQueue {
+        self.backlog.queue()
+    }
+
+    /// For a caller that is counted as a worker, so that the pool has not terminated.
+    pub(super) fn hooks(&self) -> Arc<Hooks> {
+        self.hooks.lock().clone().expect("the pool has a worker")
+    }
+
+    /// Called at termination and when the pool is dropped or detached. The second call drops the policy
+    /// and the hooks, so that a [`Submitter`](crate::Submitter) keeps nothing alive that they captured.
+    pub(super) fn release_user_code(&self) {
+        if self.half_released.swap(true, SeqCst) {
+            let released = (self.policy.swap(None), self.hooks.lock().take());
+            self.contain(|| drop(released));
         }
     }
 
+    #[inline(always)]
+    pub(super) fn record(&self, event: Event<'_>) {
+        let levels = || (self.control.threads(), self.backlog.queued());
+        self.monitor.record(event, levels);
+    }
+
     #[inline]
-    pub(super) fn is_below_floor(&self) -> bool {
-        let control = self.control.load();
-        control.workers() < self.floor(control)
+    pub(crate) fn probe(&self, info: TaskInfo) -> Option<Probe> {
+        self.monitor.probe(info)
     }
 
-    /// Whether workers should leave the queue to the caller of `shutdown_now`. A hand-off has no
-    /// backlog: what it holds already belongs to a worker.
-    pub(super) fn forsakes_queue(&self, control: Snapshot) -> bool {
-        control.state() >= super::RunState::Stop && !self.hands_off
+    pub(super) fn stats(&self) -> Stats {
+        let quick_offers = self.backlog.quick_offers();
+        let (mut stats, threads) = (self.monitor.stats(), self.control.threads());
+        (stats.threads, stats.peak_threads) = (threads, self.control.peak().max(threads));
+        (stats.active, stats.queued) = (stats.active.min(threads), self.backlog.queued());
+        stats.attempts += quick_offers;
+        stats.stray_panics += self.roster.ending.panics();
+        stats
     }
 
-    pub(crate) fn max_threads(&self) -> usize {
-        self.control.load().max()
+    pub(super) fn contain(&self, f: impl FnOnce()) {
+        (self as &dyn Runner).contain(f);
     }
 
-    /// The tasks that wait in the queue.
-    pub(crate) fn queued(&self) -> usize {
-        if self.hands_off { 0 } else { self.queue.len() }
+    /// Tells everybody who may care of a change outside the flow of tasks: in the workers, the
+    /// settings or the state, or tasks that have left the queue unrun.
+    pub(super) fn refresh(&self) {
+        self.line.slot_freed(self, None);
+        self.refresh_but_line();
+    }
+
+    pub(super) fn refresh_but_line(&self) {
+        self.stalls.review(|| self.census().workers);
+        self.record(Event::Changed);
+        self.changed.notify();
+        self.terminate_if_done();
+    }
+
+    /// Has the timer's thread call `action` at `deadline`, if it can be started.
+    pub(super) fn at(
+        &self,
+        deadline: Deadline,
+        action: impl FnOnce(&Self) + Send + 'static,
+    ) -> Option<Alarm> {
+        let pool = (!deadline.is_never()).then(|| self.to_arc())?;
+        let action = Box::new(move || pool.contain(|| action(&pool)));
+        self.timer.set(deadline, action, |body| {
+            let builder = thread::Builder::new().name("poolsmith-timer".to_owned());
+            self.roster.affinity.during(|| builder.spawn(body))
+        })
+    }
+
+    pub(super) fn wake_at(&self, deadline: Deadline, waker: &Waker) -> Option<Alarm> {
+        let waker = (!deadline.is_never()).then(|| waker.clone())?;
+        self.at(deadline, |_| waker.wake())
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.id.unregister();
+        registry::unregister(self.id);
+    }
+}
+
+/// The pool itself runs nothing. It hears of what happens to its tasks, on any thread.
+impl Runner for Shared {
+    fn report(&self, incident: Incident) {
+        match incident {
+            Incident::Skipped(fate) => self.record(Event::Settled(fate)),
+            Incident::TombstoneLeft => self.backlog.remove_tombstone(),
+            Incident::StrayPanic => self.record(Event::StrayPanic),
+        }
+    }
+}
+
+impl Slots for Shared {
+    fn free(&self) -> usize {
+        let pool = self.census();
+        let threads = pool.max.saturating_sub(pool.workers);
+        self.backlog.free_slots().saturating_add(threads)
+    }
+
+    fn wake(&self, waker: Waker) {
+        // A waker may poll at once, and so wake the next.
+        crate::sync::with_stack(|| self.contain(|| waker.wake()));
+    }
+}
+
+impl Source for Shared {
+    #[inline]
+    fn queue(&self) -> &dyn WorkQueue {
+        self.backlog.queue()
+    }
+
+    fn census(&self) -> Census {
+        self.control.census()
+    }
+
+    fn keep_alive(&self) -> Duration {
+        *self.keep_alive.lock()
+    }
+
+    fn attend_to_queue(&self) {
+        if self.is_unattended() && !self.queue().is_empty() {
+            self.summon_worker();
+            self.idle.unpark_more(|| self.queue().len());
+        }
+    }
+
+    /// On a hand-off, waiting is the normal state.
+    fn has_blocked_submitter(&self) -> bool {
+        !self.backlog.hands_off() && self.line.mode() != Mode::Empty
+    }
+
+    fn ran_dry(&self) {
+        if self.line.mode() == Mode::Batching {
+            self.refill();
+        }
+    }
+
+    fn parking(&self) {
+        self.record(Event::Changed);
+        self.changed.notify();
     }
 }

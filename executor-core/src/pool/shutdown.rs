@@ -1,11 +1,15 @@
 //! Shutting down, and waiting for a pool to be idle or gone.
 
+use std::future::poll_fn;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 use std::time::Duration;
 
-use super::{Fate, RunState, Shared};
-use crate::handle::Ticket;
-use crate::wait::Deadline;
-use crate::{JoinError, Task, ThreadPool};
+use super::{Shared, ThreadPool, worker_of};
+use crate::rules::RunState;
+use crate::sync::{Backoff, Deadline};
+use crate::task::cell::Ticket;
+use crate::task::{Fate, Task};
 
 /// What [`ThreadPool::shutdown_within`] left behind.
 #[derive(Debug)]
@@ -24,9 +28,12 @@ pub struct ShutdownReport {
 
 impl ThreadPool {
     /// Refuses new tasks, lets the queued and running ones finish, and returns at once.
+    ///
+    /// A task that then makes a call that waits for its own results, such as [`map`](Self::map) or
+    /// [`scope`](Self::scope), runs that call's tasks itself.
     pub fn shutdown(&self) {
         self.shared.close(RunState::Shutdown);
-        self.shared.terminate_if_done();
+        self.shared.refresh();
     }
 
     /// Refuses new tasks, [interrupts](crate::interrupted) the running ones and hands back the
@@ -50,21 +57,22 @@ impl ThreadPool {
     pub fn shutdown_now(&self) -> Vec<Task> {
         let pool = &*self.shared;
         pool.close(RunState::Stop);
-        pool.unpark_workers();
+        pool.roster.unpark_all();
 
-        let mut tasks = Vec::new();
-        while !pool.hands_off && !pool.queue.is_empty() {
-            tasks.extend(std::iter::from_fn(|| pool.queue.poll()));
+        let (mut tasks, mut backoff) = (Vec::new(), Backoff::new());
+        while !pool.backlog.hands_off() && !pool.queue().is_empty() {
+            tasks.extend(std::iter::from_fn(|| pool.queue().poll()));
+            backoff.pause();
         }
         for task in &tasks {
-            pool.count_departure(task, Fate::Drained);
+            pool.count_unrun(task, Fate::Drained);
         }
         let useless =
-            |task: &mut Task| task.is_spent() || task.ticket().is_some_and(Ticket::borrows);
+            |task: &mut Task| task.is_tombstone() || task.ticket().is_some_and(Ticket::borrows);
         for task in tasks.extract_if(.., useless) {
-            pool.dismiss(task, JoinError::Dropped);
+            pool.dismiss(task, Fate::Drained);
         }
-        pool.after_departure();
+        pool.refresh();
         tasks
     }
 
@@ -73,6 +81,9 @@ impl ThreadPool {
     ///
     /// Dropping the pool afterwards waits for tasks that are still running. Use
     /// [`detach`](Self::detach) to leave them behind.
+    ///
+    /// A task of the pool may call this. It then waits for the other tasks, which another worker runs
+    /// in its place, and the report does not count it. The pool cannot terminate before it has ended.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -87,18 +98,66 @@ impl ThreadPool {
     /// ```
     pub fn shutdown_within(&self, drain: Duration, grace: Duration) -> ShutdownReport {
         self.shutdown();
-        let drained = self.await_termination(drain);
-        let interrupted = self.stats().active;
-        let unrun = if drained {
-            Vec::new()
-        } else {
-            self.shutdown_now()
-        };
+        let report = self.stop_unless(self.wait_for_others(drain));
+        self.conclude(report.terminated || self.wait_for_others(grace), report)
+    }
+
+    /// [`shutdown_within`](Self::shutdown_within) for async code, under any runtime.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let pool = poolsmith::presets::single().build()?;
+    /// pool.execute(|| _ = poolsmith::sleep(Duration::MAX))?;
+    /// # pollster::block_on(async {
+    /// let report = pool.shutdown_within_async(Duration::from_millis(10), Duration::MAX).await;
+    /// assert!(report.terminated);
+    /// # });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub async fn shutdown_within_async(&self, drain: Duration, grace: Duration) -> ShutdownReport {
+        self.shutdown();
+        let report = self.stop_unless(self.await_termination_async(drain).await);
+        let terminated = report.terminated || self.await_termination_async(grace).await;
+        self.conclude(terminated, report)
+    }
+
+    fn stop_unless(&self, drained: bool) -> ShutdownReport {
         ShutdownReport {
-            terminated: drained || self.await_termination(grace),
-            unrun,
-            interrupted,
-            still_running: self.stats().active,
+            terminated: drained,
+            interrupted: self.others_running(),
+            unrun: if drained { vec![] } else { self.shutdown_now() },
+            still_running: 0,
+        }
+    }
+
+    fn conclude(&self, ended: bool, report: ShutdownReport) -> ShutdownReport {
+        ShutdownReport {
+            terminated: ended && !self.shared.is_own_thread(),
+            still_running: self.others_running(),
+            ..report
+        }
+    }
+
+    fn others_running(&self) -> usize {
+        let own = usize::from(worker_of(self.shared.id).is_some());
+        self.stats().active.saturating_sub(own)
+    }
+
+    /// Waits for termination, or on one of the pool's threads for all tasks but its own.
+    fn wait_for_others(&self, limit: Duration) -> bool {
+        let pool = &*self.shared;
+        if !pool.is_own_thread() {
+            return self.await_termination(limit);
+        }
+        let wait = || {
+            pool.grow_for_queue();
+            pool.refresh();
+            let ended = || pool.queue().is_empty() && pool.census().workers == 0;
+            pool.changed.wait_until(Deadline::after(limit), ended)
+        };
+        match worker_of(pool.id).filter(|worker| !worker.has_left.get()) {
+            Some(_) => pool.control.stand_aside(wait),
+            None => wait(),
         }
     }
 
@@ -106,9 +165,44 @@ impl ThreadPool {
     /// whether they are. On one of those threads it returns false at once.
     #[must_use]
     pub fn await_termination(&self, limit: Duration) -> bool {
-        let pool = &*self.shared;
-        let waits_for_itself = pool.is_own_worker() || pool.threads.includes_current();
-        !waits_for_itself && pool.threads.join_all(Deadline::after(limit))
+        let (pool, deadline) = (&*self.shared, Deadline::after(limit));
+        // The timer goes last, since others may be timing their wait for the workers.
+        !pool.is_own_thread() && pool.roster.join_all(deadline) && {
+            pool.close_timer();
+            pool.roster.join_all(deadline)
+        }
+    }
+
+    /// [`await_termination`](Self::await_termination) for async code, under any runtime. Once it is
+    /// true, the threads have run their hooks and destructors, so dropping the pool does not block.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let pool = poolsmith::presets::fixed(2).build()?;
+    /// pool.execute(|| println!("last words"))?;
+    /// pool.shutdown();
+    /// # pollster::block_on(async {
+    /// assert!(pool.await_termination_async(Duration::MAX).await);
+    /// # });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub async fn await_termination_async(&self, limit: Duration) -> bool {
+        let (pool, deadline) = (&*self.shared, Deadline::after(limit));
+        let (listener, mut _alarm) = (pool.roster.ending.listener(), None);
+        let poll = poll_fn(|context| {
+            listener.register(context.waker().clone());
+            if pool.roster.is_deserted() {
+                pool.close_timer();
+                return Poll::Ready(true);
+            }
+            if deadline.has_passed() || worker_of(pool.id).is_some() {
+                return Poll::Ready(false);
+            }
+            _alarm = pool.wake_at(deadline, context.waker());
+            Poll::Pending
+        });
+        poll.await
     }
 
     /// Waits at most `limit` until no task is queued or running, and says whether that is so. The
@@ -127,53 +221,57 @@ impl ThreadPool {
     #[must_use]
     pub fn wait_idle(&self, limit: Duration) -> bool {
         let pool = &*self.shared;
-        // The queue is read first: a worker that is started for it is counted before it polls.
-        let idle = |asleep| pool.queue.is_empty() && asleep == pool.control.load().workers();
-        !pool.is_own_worker() && pool.idle.wait_until(Deadline::after(limit), idle)
+        let looks_idle = || pool.queue().is_empty() && pool.idle.parked() == pool.control.threads();
+        // Twice, since a worker may queue a task and leave between the two halves of one look.
+        let is_idle = || looks_idle() && looks_idle();
+        worker_of(pool.id).is_none() && pool.changed.wait_until(Deadline::after(limit), is_idle)
     }
 
-    /// Shuts down and lets the tasks finish in the background, where dropping would wait for them.
-    pub fn detach(mut self) {
-        self.waits_on_drop = false;
+    /// Shuts down and lets the tasks finish in the background: dropping the pool will not wait.
+    pub fn detach(&self) {
+        self.shutdown();
+        if !self.detached.swap(true, Relaxed) {
+            self.shared.release_user_code();
+        }
     }
 }
 
 impl Drop for ThreadPool {
     fn drop(&mut self) {
-        self.shutdown();
-        if self.waits_on_drop {
+        if !*self.detached.get_mut() {
+            self.shutdown();
             _ = self.await_termination(Duration::MAX);
+            self.shared.release_user_code();
         }
     }
 }
 
 impl Shared {
-    /// The gate closes first, so whoever sees the new state also sees every accepted task.
+    /// The queue closes first, so whoever sees the new state also sees every accepted task.
     fn close(&self, state: RunState) {
-        self.gate.close();
+        self.backlog.close();
         self.control.advance(state);
-        self.idle.wake_all();
-        self.recall_waiters();
+        self.idle.unpark_all();
+        self.line.close(self);
     }
 
-    /// After a worker has left the count, or tasks have left the queue without one.
-    pub(super) fn after_departure(&self) {
-        self.idle.worker_left();
-        self.review_stalls();
-        self.publish_gauges();
-        self.terminate_if_done();
+    fn is_own_thread(&self) -> bool {
+        self.roster.includes_current() || self.timer.is_current_thread()
     }
 
-    fn terminate_if_done(&self) {
-        if self.control.load().is_running() || !self.queue.is_empty() {
-            return;
-        }
-        if self.control.begin_tidying() {
-            let _visit = self.threads.present.visit();
+    fn close_timer(&self) {
+        (self.timer.close().into_iter()).for_each(|handle| self.roster.adopt(handle));
+    }
+
+    pub(super) fn terminate_if_done(&self) {
+        if !self.census().is_running() && self.queue().is_empty() && self.control.begin_tidying() {
+            let _visit = self.roster.visit();
             let hook = self.on_termination.lock().take();
-            self.call_hook(|| hook.into_iter().for_each(|hook| hook()));
+            self.contain(|| hook.into_iter().for_each(|hook| hook()));
             self.control.advance(RunState::Terminated);
-            self.threads.set_terminated();
+            self.expiry_alarm.lock().take();
+            self.release_user_code();
+            self.roster.set_terminated();
         }
     }
 }

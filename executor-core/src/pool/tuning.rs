@@ -3,26 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::settings::Sizes;
-use crate::{BuildError, Capacity, RejectionPolicy, Settings, ThreadPool, Tuning};
+use super::{Settings, ThreadPool, Tuning};
+use crate::parts::{Capacity, RejectionPolicy};
+use crate::rules::{BuildError, Sizes};
 
 impl ThreadPool {
     /// The settings in force.
     pub fn settings(&self) -> Settings {
         let pool = &*self.shared;
-        let factory = pool.factory.name();
         let keep_alive = pool.keep_alive.lock();
-        let control = pool.control.load();
+        let census = pool.census();
         Settings {
             name: pool.name.clone(),
-            queue: pool.queue.name(),
-            factory,
-            capacity: pool.queue.capacity(),
-            core_threads: control.core(),
-            max_threads: control.max(),
+            queue: pool.queue().name(),
+            factory: pool.factory_name,
+            capacity: pool.queue().capacity(),
+            core_threads: census.core,
+            max_threads: census.max,
             keep_alive: *keep_alive,
-            allow_core_timeout: control.core_times_out(),
-            growth: pool.growth,
+            allow_core_timeout: census.allow_core_timeout,
+            growth: census.growth,
         }
     }
 
@@ -46,35 +46,31 @@ impl ThreadPool {
     pub fn tune(&self, changes: Tuning) -> Result<(), BuildError> {
         let pool = &*self.shared;
         let mut keep_alive = pool.keep_alive.lock();
-        let (control, capacity_now) = (pool.control.load(), pool.queue.capacity());
+        let (census, capacity_now) = (pool.census(), pool.queue().capacity());
         let capacity = changes.capacity.unwrap_or(capacity_now);
         let sizes = Sizes::checked(
-            changes.core_threads.unwrap_or(control.core()),
-            changes.max_threads.unwrap_or(control.max()),
+            changes.core_threads.unwrap_or(census.core),
+            changes.max_threads.unwrap_or(census.max),
             capacity,
-            pool.growth,
+            census.growth,
         )?;
         // This is the one change that can fail, so it comes first.
         if capacity != capacity_now {
-            pool.queue.set_capacity(capacity)?;
+            pool.queue().set_capacity(capacity)?;
         }
         let core_timeout = changes
             .allow_core_timeout
-            .unwrap_or(control.core_times_out());
+            .unwrap_or(census.allow_core_timeout);
         pool.control.set_limits(sizes, core_timeout);
         *keep_alive = changes.keep_alive.unwrap_or(*keep_alive);
         let old_policy = changes
             .policy
-            .map(|policy| pool.policy.swap(Arc::new(policy)));
+            .map(|policy| pool.policy.swap(Some(Arc::new(policy))));
         drop(keep_alive);
 
-        pool.idle.wake_all();
-        for _ in 0..pool.queued() {
-            if !pool.start_for_queue() {
-                break;
-            }
-        }
-        pool.recall_waiters();
+        pool.idle.unpark_all();
+        pool.grow_for_queue();
+        pool.refresh();
         drop(old_policy);
         Ok(())
     }

@@ -1,112 +1,103 @@
 //! The worker loop: take a task, run it, and leave when the pool has no more use for the worker.
 
 use std::cell::Cell;
-use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::context::Context;
-use super::control::Snapshot;
-use super::pulse::Meter;
-use super::search::{Found, Search};
-use super::{Fate, Shared};
+use super::{Context, Shared};
+use crate::idle::{Found, Searcher};
 use crate::panic::contain;
-use crate::sync::thread;
-use crate::task::Runner;
-use crate::{Growth, Outcome, Task, TaskInfo};
-
-/// The worker has been taken off the pool's count.
-struct Left;
+use crate::rules::{Census, Growth};
+use crate::stats::Event;
+use crate::task::{Incident, Outcome, Runner, Task, TaskInfo};
+use crate::waiters::Mode;
 
 pub(super) struct WorkerLoop<'a> {
     context: &'a Context,
     pool: &'a Shared,
-    search: Search<'a>,
-    meter: Meter<'a>,
+    searcher: Searcher<'a, Shared>,
     /// The task in hand, until the worker is available again.
     task: Cell<Option<TaskInfo>>,
-    /// Tasks to take before a dozing submitter could be worth waking.
+    /// Tasks to take before a line that is batching could be worth waking.
     until_refill: usize,
-    /// The worker left the count as its task ended.
-    has_left: Cell<bool>,
 }
 
 impl<'a> WorkerLoop<'a> {
-    pub(super) fn new(context: &'a Context) -> Self {
-        Self {
+    /// Makes a reserved worker ready, and returns when it has left the pool's count.
+    pub(super) fn run(context: &'a Context, first: Option<Task>) {
+        let pool = &*context.pool;
+        let mut worker = Self {
             context,
-            pool: &context.pool,
-            search: Search::new(context),
-            meter: Meter::new(&context.pool),
+            pool,
+            searcher: Searcher::new(&pool.idle, pool, context.index),
             task: Cell::new(None),
             until_refill: 0,
-            has_left: Cell::new(false),
-        }
-    }
-
-    /// Returns when the worker has been taken off the pool's count.
-    pub(super) fn run(mut self, first: Option<Task>, ready: impl FnOnce()) {
+        };
         if first.is_none() {
-            self.search.start();
-            self.offer_services();
+            worker.searcher.start();
+            pool.contain(|| worker.offer_services());
         }
-        ready();
-        if let Some(task) = first {
-            self.run_task(task);
+        pool.control.arrive();
+        pool.changed.notify();
+        // Only a faulty queue gets a panic this far.
+        if !contain(|| worker.work(first)) && !context.has_left.get() {
+            worker.leave_if(|_| true);
         }
-        while !self.has_left.get() && self.step().is_continue() {}
     }
 
-    #[inline]
-    fn step(&mut self) -> ControlFlow<Left> {
-        let control = self.pool.control.load();
-        if !control.is_running() || control.is_above_max() {
-            self.leave_if_unwanted(control)?;
+    fn work(&mut self, first: Option<Task>) {
+        first.into_iter().for_each(|task| self.run_task(task));
+        while !self.context.has_left.get() {
+            let pool = self.pool.census();
+            if (!pool.is_running() || pool.is_above_max()) && self.leave_if_unwanted(pool) {
+                return;
+            }
+            match self.pool.queue().poll() {
+                Some(task) => self.take(task),
+                None => self.found_none(pool.is_running()),
+            }
         }
-        match self.pool.queue.poll() {
-            Some(task) => self.take(task),
-            None if !control.is_running() => self.leave_if_drained()?,
-            None => self.wait_for_work()?,
-        }
-        Continue(())
     }
 
     #[inline(always)]
     fn take(&mut self, task: Task) {
-        self.search.took_task();
-        if self.pool.room.has_waiters() {
-            self.announce_room();
+        self.searcher.took_task();
+        if self.pool.line.mode() != Mode::Empty && !self.pool.backlog.hands_off() {
+            self.announce_slot(task.info());
         }
         self.run_task(task);
-        self.meter.count_task();
+        self.searcher.ran_task();
     }
 
     #[inline(always)]
     fn run_task(&self, task: Task) {
         self.task.set(Some(task.info()));
-        self.context.set_active(true);
-        if !contain(|| drop(task.run_with(self))) {
-            self.stray_panic();
-        }
+        self.pool.record(Event::Active(&self.context.tally, true));
+        (self as &dyn Runner).contain(|| drop(task.run_with(self)));
         self.available();
     }
 
     #[inline(never)]
-    fn wait_for_work(&mut self) -> ControlFlow<Left> {
+    fn found_none(&mut self, was_running: bool) {
         self.until_refill = 0;
-        self.meter.found_queue_empty();
-        match self.search.wait() {
-            Found::Task(task) => self.take(task),
-            Found::News => {}
-            Found::Nothing => self.retire_if(Snapshot::has_spare_worker)?,
+        if was_running {
+            match self.searcher.search() {
+                Found::Task(task) => self.take(task),
+                Found::News => {}
+                Found::Nothing => _ = self.retire_if(Census::has_spare_worker),
+            }
+        } else if self.pool.queue().is_empty() {
+            // After shutdown the queue only shrinks, so there is nothing to wait for.
+            self.leave_if(|_| true);
+        } else {
+            self.searcher.back_off();
         }
-        Continue(())
     }
 
-    fn announce_room(&mut self) {
-        self.pool.announce_room();
-        if self.pool.has_dozer() {
-            self.meter.saw_blocked_submitter();
-            // The other workers free places too, so look again when half of this one's share is free.
-            let share = || self.pool.wake_for_refill() / (2 * self.pool.workers());
+    fn announce_slot(&mut self, left: TaskInfo) {
+        let pool = self.pool;
+        pool.line.slot_freed(pool, Some(left));
+        if pool.line.mode() == Mode::Batching {
+            // The other workers free slots too, so look again when half of this one's share is free.
+            let share = || pool.refill() / (2 * pool.census().workers);
             self.until_refill = self.until_refill.checked_sub(1).unwrap_or_else(share);
         }
     }
@@ -114,56 +105,40 @@ impl<'a> WorkerLoop<'a> {
     /// Shows the worker as free wherever admission goes by that.
     #[inline]
     fn offer_services(&self) {
-        if self.pool.hands_off {
-            self.pool.queue.worker_available();
-            self.pool.announce_room();
+        let pool = self.pool;
+        if pool.backlog.hands_off() {
+            pool.queue().worker_available();
+            pool.line.slot_freed(pool, None);
         }
-        if self.pool.growth == Growth::ThreadsFirst && self.pool.is_below_floor() {
-            self.search.start();
+        let census = pool.census();
+        if census.growth == Growth::ThreadsFirst && census.is_short_of_workers() {
+            self.searcher.start();
         }
     }
 
     #[cold]
-    fn leave_if_unwanted(&self, control: Snapshot) -> ControlFlow<Left> {
-        if self.pool.forsakes_queue(control) {
-            self.pool.control.remove_worker();
-            Break(Left)
-        } else if control.is_above_max() {
-            self.retire_if(Snapshot::is_above_max)
+    fn leave_if_unwanted(&mut self, pool: Census) -> bool {
+        if pool.serves_queue() {
+            pool.is_above_max() && self.retire_if(Census::is_above_max)
         } else {
-            Continue(())
+            self.leave_if(|_| true)
         }
-    }
-
-    /// After shutdown the queue only shrinks, so once it is empty there is nothing to wait for.
-    #[cold]
-    fn leave_if_drained(&self) -> ControlFlow<Left> {
-        if self.pool.queue.is_empty() {
-            self.pool.control.remove_worker();
-            return Break(Left);
-        }
-        Continue(())
     }
 
     /// Leaves if the count still allows it, and no task was handed off for this worker.
-    fn retire_if(&self, spare: fn(Snapshot) -> bool) -> ControlFlow<Left> {
-        let pool = self.pool;
-        let retired = pool.retirements.during(|| {
-            pool.queue.worker_leaving() && {
-                let removed = pool.control.remove_worker_if(spare);
-                if !removed {
-                    pool.queue.worker_available();
-                }
-                removed
-            }
-        });
-        if retired {
-            return Break(Left);
+    fn retire_if(&mut self, spare: fn(Census) -> bool) -> bool {
+        let retired = self.pool.backlog.retire(|| self.leave_if(spare));
+        if !retired {
+            self.pool.line.slot_freed(self.pool, None);
+            // A submitter may be between taking this worker's credit and storing its task.
+            self.searcher.back_off();
         }
-        pool.announce_room();
-        // A submitter may be between taking this worker's credit and storing its task.
-        thread::yield_now();
-        Continue(())
+        retired
+    }
+
+    fn leave_if(&self, spare: fn(Census) -> bool) -> bool {
+        self.context.has_left.set(self.pool.control.leave_if(spare));
+        self.context.has_left.get()
     }
 }
 
@@ -173,28 +148,21 @@ impl Runner for WorkerLoop<'_> {
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
-        self.context
-            .after(self.task.get().unwrap_or_default(), outcome);
-    }
-
-    fn skipped(&self, fate: Option<Fate>) {
-        self.pool.skipped(fate);
+        (self.context).after(self.task.get().unwrap_or_default(), outcome);
     }
 
     #[inline]
     fn available(&self) {
         if self.task.take().is_some() {
-            if self.pool.hands_off && self.pool.control.remove_worker_if(Snapshot::is_above_max) {
-                // Once it is shown as free, a quick submitter could keep it from ever leaving.
-                self.has_left.set(true);
-            } else {
+            // Once it is shown as free, a quick submitter could keep it from ever leaving.
+            if !(self.pool.backlog.hands_off() && self.leave_if(Census::is_above_max)) {
                 self.offer_services();
             }
-            self.context.set_active(false);
+            self.pool.record(Event::Active(&self.context.tally, false));
         }
     }
 
-    fn stray_panic(&self) {
-        self.pool.stray_panic();
+    fn report(&self, incident: Incident) {
+        self.pool.report(incident);
     }
 }

@@ -1,7 +1,6 @@
 use std::ops::DerefMut;
 
-use crate::sync::{SpinMutex, SpinMutexGuard};
-use crate::wait::Spin;
+use crate::sync::{Backoff, SpinMutex, SpinMutexGuard};
 
 /// A lock for the few instructions that a [`WorkQueue`](crate::WorkQueue) spends on a task.
 ///
@@ -44,26 +43,5 @@ impl<T> SpinLock<T> {
                 return guard;
             }
         }
-    }
-}
-
-/// The wait between two [tries](SpinLock::try_lock) of a lock.
-#[derive(Debug, Default)]
-pub struct Backoff(Option<(Spin, u32)>);
-
-impl Backoff {
-    /// A wait that has not begun. It costs nothing until the first pause.
-    #[inline]
-    pub fn new() -> Self {
-        Self(None)
-    }
-
-    /// Stays away for longer each time, and soon gives up the CPU, which the holder may be waiting
-    /// for.
-    #[cold]
-    pub fn pause(&mut self) {
-        let (spin, pauses) = self.0.get_or_insert_with(|| (Spin::new(), 8));
-        spin.pause_or_sleep(*pauses);
-        *pauses = (*pauses * 2).min(64);
     }
 }

@@ -5,10 +5,11 @@ use std::fmt;
 use std::iter::Fuse;
 use std::sync::Arc;
 
-use crate::wait::Deadline;
-use crate::{Handle, JoinError, TaskBuilder, ThreadPool};
+use super::{Handle, TaskBuilder};
+use crate::sync::Deadline;
+use crate::task::JoinError;
 
-/// The results of [`ThreadPool::map`], in the order of the input.
+/// The results of [`ThreadPool::map`](crate::ThreadPool::map), in the order of the input.
 ///
 /// Dropping it [cancels](Handle::cancel) the tasks in flight.
 #[must_use = "a map does nothing until it is iterated"]
@@ -20,30 +21,8 @@ pub struct Map<'pool, I, F, T> {
     in_flight: usize,
 }
 
-impl ThreadPool {
-    /// Applies `f` to each item on the pool, and yields the results in order.
-    ///
-    /// Items are drawn as results are taken, so memory stays bounded and the input may be endless.
-    /// The tasks wait for room, whatever the policy.
-    ///
-    /// ```
-    /// let pool = poolsmith::presets::fixed(2).build()?;
-    /// let squares = pool.map(1_u64.., |n| n * n).in_flight(8);
-    /// assert_eq!(squares.take(3).collect::<Result<Vec<_>, _>>()?, [1, 4, 9]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn map<I, F, T>(&self, items: I, f: F) -> Map<'_, I::IntoIter, F, T>
-    where
-        I: IntoIterator<Item: Send + 'static>,
-        F: Fn(I::Item) -> T + Send + Sync + 'static,
-        T: Send + 'static,
-    {
-        self.task().map(items, f)
-    }
-}
-
 impl<'pool> TaskBuilder<'pool> {
-    /// [`ThreadPool::map`] with these options.
+    /// [`ThreadPool::map`](crate::ThreadPool::map) with these options.
     pub fn map<I, F, T>(self, items: I, f: F) -> Map<'pool, I::IntoIter, F, T>
     where
         I: IntoIterator<Item: Send + 'static>,
@@ -55,7 +34,7 @@ impl<'pool> TaskBuilder<'pool> {
             items: items.into_iter().fuse(),
             f: Arc::new(f),
             window: VecDeque::new(),
-            in_flight: 4 * self.pool.max_threads(),
+            in_flight: 4 * self.pool.census().max,
         }
     }
 }

@@ -11,14 +11,18 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::Waker;
 
-use crate::handle::{Remote, Watcher, cell};
-use crate::pool::{Stall, WhenFull};
+use super::handle::Remote;
+use super::wait::{Awaited, Help, WakerSlot, wait};
+use super::{Handle, TaskBuilder};
+use crate::panic::Panic;
+use crate::parts::Admission;
+use crate::pool::{Caller, Context, WhenFull, worker_of};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicUsize, Mutex};
-use crate::wait::{Deadline, Spin};
-use crate::{Admission, Handle, JoinError, Panic, Rejected, TaskBuilder, ThreadPool};
+use crate::sync::{AtomicUsize, Deadline, Mutex};
+use crate::task::cell::{self, Watcher};
+use crate::task::{JoinError, Rejected};
 
-/// Some tasks of a [scope](ThreadPool::scope) panicked or did not run.
+/// Some tasks of a [scope](crate::ThreadPool::scope) panicked or did not run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{panicked} scoped tasks panicked and {unrun} did not run; the first: {first}")]
 #[non_exhaustive]
@@ -33,7 +37,7 @@ pub struct ScopeError {
 
 struct Progress {
     unfinished: AtomicUsize,
-    owner: Waker,
+    opener: WakerSlot,
     error: Mutex<Option<ScopeError>>,
 }
 
@@ -55,68 +59,41 @@ impl Watcher for Arc<Progress> {
 
     fn done(&self) {
         if self.unfinished.fetch_sub(1, AcqRel) == 1 {
-            self.owner.wake_by_ref();
+            self.opener.wake();
         }
     }
 }
 
-/// Submits tasks that may borrow whatever outlives the call of [`ThreadPool::scope`].
+/// Submits tasks that may borrow whatever outlives the call of [`ThreadPool::scope`](crate::ThreadPool::scope).
 pub struct Scope<'scope, 'env: 'scope> {
     options: TaskBuilder<'scope>,
     progress: Arc<Progress>,
-    /// The tasks that the owner may have to run itself, kept only if it is a worker of the pool.
+    /// The tasks that its opener may have to run itself, kept only if it is a worker of the pool.
     to_help: Option<Mutex<VecDeque<Remote>>>,
     /// Both lifetimes are invariant, so that neither can shrink to admit a shorter borrow.
     _borrows: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
-impl ThreadPool {
-    /// Runs `body`, which may submit tasks that borrow from the caller, and waits for those tasks.
-    ///
-    /// The result is an error if any task panicked or did not run, even one whose handle was
-    /// joined. If `body` panics, the panic goes on once the tasks have ended. A worker that opens a
-    /// scope runs its unstarted tasks itself, so scopes can nest.
-    ///
-    /// ```
-    /// let pool = poolsmith::presets::fixed(2).build()?;
-    /// let mut numbers = [1, 2, 3, 4];
-    /// pool.scope(|scope| {
-    ///     for half in numbers.chunks_mut(2) {
-    ///         // A rejection also fails the scope.
-    ///         _ = scope.execute(|| half.reverse());
-    ///     }
-    /// })?;
-    /// assert_eq!(numbers, [2, 1, 4, 3]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn scope<'env, R>(
-        &self,
-        body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
-    ) -> Result<R, ScopeError> {
-        self.task().scope(body)
-    }
-}
-
 impl TaskBuilder<'_> {
-    /// [`ThreadPool::scope`] with these options for each of its tasks.
+    /// [`ThreadPool::scope`](crate::ThreadPool::scope) with these options for each of its tasks.
     pub fn scope<'env, R>(
         self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     ) -> Result<R, ScopeError> {
-        let stall = Stall::within(self.pool.id);
+        let worker = worker_of(self.pool.id);
         let scope = Scope {
             options: self,
             progress: Arc::new(Progress {
                 unfinished: AtomicUsize::new(0),
-                owner: stall.waker(),
+                opener: WakerSlot::default(),
                 error: Mutex::default(),
             }),
-            to_help: self.pool.is_own_worker().then(Mutex::default),
+            to_help: worker.is_some().then(Mutex::default),
             _borrows: PhantomData,
         };
         let result = Panic::catch(|| body(&scope));
         // Even a panic from a faulty queue must not end the borrows early.
-        while let Err(panic) = Panic::catch(|| scope.wait(&stall)) {
+        while let Err(panic) = Panic::catch(|| wait(worker.clone(), Deadline::NEVER, &mut &scope)) {
             panic.swallow();
         }
         let value = result.unwrap_or_else(|panic| panic.resume());
@@ -126,14 +103,14 @@ impl TaskBuilder<'_> {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    /// [`ThreadPool::execute`] for a task that borrows.
+    /// [`ThreadPool::execute`](crate::ThreadPool::execute) for a task that borrows.
     ///
     /// A rejected closure is dropped at once, so the task in the error has nothing left to run.
     pub fn execute(&'scope self, f: impl FnOnce() + Send + 'scope) -> Result<Admission, Rejected> {
         self.send(f).1
     }
 
-    /// [`ThreadPool::submit`] for a task that borrows.
+    /// [`ThreadPool::submit`](crate::ThreadPool::submit) for a task that borrows.
     pub fn submit<T: Send + 'scope>(
         &'scope self,
         f: impl FnOnce() -> T + Send + 'scope,
@@ -147,7 +124,7 @@ impl<'scope> Scope<'scope, '_> {
         f: impl FnOnce() -> T + Send + 'scope,
     ) -> (Handle<T>, Result<Admission, Rejected>) {
         let options = self.options;
-        let (probe, progress) = (options.probe(), Arc::clone(&self.progress));
+        let (probe, progress) = (options.pool.probe(options.info), Arc::clone(&self.progress));
         progress.unfinished.fetch_add(1, Relaxed);
         // SAFETY: the cell is counted, and `TaskBuilder::scope` does not end `'scope` before every
         // counted cell is done. The receiver is dropped or stays in a `ScopedHandle<'scope, T>`.
@@ -157,37 +134,37 @@ impl<'scope> Scope<'scope, '_> {
                 Some(probe) => cell::new_borrowing(probe.around(f), progress, options.pool.id),
             }
         };
-        let (task, handle) = options.pair(cell);
-        let admission = options.admit(task, &handle, WhenFull::AskPolicy);
+        let (handle, admission) = options.send_cell(cell, WhenFull::AskPolicy(Caller::Scope));
         match (&admission, &self.to_help) {
-            (Err(rejected), _) => _ = handle.revoke(JoinError::Rejected(rejected.reason())),
+            (Err(rejected), _) => _ = handle.revoke(JoinError::refused(rejected.reason())),
             (Ok(_), Some(to_help)) => {
                 remember(&mut to_help.lock(), handle.remote());
-                self.progress.owner.wake_by_ref();
+                self.progress.opener.wake();
             }
             (Ok(_), None) => {}
         }
         (handle, admission)
     }
+}
 
-    fn wait(&self, stall: &Stall) {
-        let done = || self.progress.unfinished.load(Acquire) == 0;
-        let can_help = || {
-            self.to_help
-                .as_ref()
-                .is_some_and(|it| !it.lock().is_empty())
+impl Awaited for &Scope<'_, '_> {
+    const PAUSES: u32 = 4;
+
+    fn is_done(&mut self) -> bool {
+        self.progress.unfinished.load(Acquire) == 0
+    }
+
+    fn register(&mut self, waker: Waker) {
+        self.progress.opener.register(waker);
+    }
+
+    fn help(&mut self, worker: Option<&Context>) -> Help {
+        let oldest = self.to_help.as_ref().and_then(|it| it.lock().pop_front());
+        let Some((task, worker)) = oldest.zip(worker) else {
+            return Help::WaitUntil(Deadline::NEVER);
         };
-        loop {
-            while let Some(task) = self.to_help.as_ref().and_then(|it| it.lock().pop_front()) {
-                task.help();
-            }
-            let mut spin = Spin::new();
-            while !done() && spin.pause(4) {}
-            if done() {
-                return;
-            }
-            stall.park_until(Deadline::NEVER, || done() || can_help());
-        }
+        while task.help(worker) {}
+        Help::Helped
     }
 }
 
@@ -195,7 +172,7 @@ impl<'scope> Scope<'scope, '_> {
 /// its unfinished tasks.
 fn remember(tasks: &mut VecDeque<Remote>, task: Remote) {
     if tasks.len() == tasks.capacity() {
-        tasks.retain(|task| !task.is_done());
+        tasks.retain(|task| !task.0.is_done());
         tasks.reserve(tasks.len());
     }
     tasks.push_back(task);

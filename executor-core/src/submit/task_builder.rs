@@ -4,12 +4,14 @@ use std::fmt;
 use std::future::poll_fn;
 use std::time::Duration;
 
-use crate::handle::{Receiver, Ticket, Watcher, cell};
-use crate::observe::Probe;
-use crate::pool::{Shared, Waiter, WhenFull};
-use crate::task::{Job, Plain};
-use crate::wait::Deadline;
-use crate::{Admission, Handle, JoinError, Rejected, Task, TaskInfo};
+use super::Handle;
+use crate::parts::Admission;
+use crate::pool::{Caller, Shared, Waiter, WhenFull};
+use crate::sync::Deadline;
+use crate::task::cell::{self, Receiver, Ticket, Watcher};
+use crate::task::{JoinError, Plain, Rejected, Task, TaskInfo};
+
+const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::MovesOn);
 
 /// The options of one task, from [`ThreadPool::task`](crate::ThreadPool::task).
 ///
@@ -26,7 +28,7 @@ use crate::{Admission, Handle, JoinError, Rejected, Task, TaskInfo};
 #[must_use]
 pub struct TaskBuilder<'pool> {
     pub(super) pool: &'pool Shared,
-    info: TaskInfo,
+    pub(super) info: TaskInfo,
     start_within: Option<Duration>,
 }
 
@@ -57,8 +59,9 @@ impl<'pool> TaskBuilder<'pool> {
 
     /// Drops the task unrun if it has not started this long after it was submitted.
     ///
-    /// Its handle resolves as [`JoinError::Expired`]. A blocking join returns at the deadline. An
-    /// awaited handle has no timer, and resolves when a worker reaches the task or at its next poll.
+    /// Its slot then goes to whoever needs it, and its handle resolves as [`JoinError::Expired`]. A
+    /// blocking join returns at the deadline. An awaited handle may resolve only when a worker reaches
+    /// the task. A wait for room ends at the deadline, with [`Reason::Expired`](crate::Reason::Expired).
     ///
     /// ```
     /// # use std::time::Duration;
@@ -79,7 +82,7 @@ impl<'pool> TaskBuilder<'pool> {
     /// [`ThreadPool::execute`](crate::ThreadPool::execute) with these options.
     #[inline]
     pub fn execute(self, f: impl FnOnce() + Send + 'static) -> Result<Admission, Rejected> {
-        self.send(f, WhenFull::AskPolicy)
+        self.send(f, ASK_POLICY)
     }
 
     /// [`ThreadPool::try_execute`](crate::ThreadPool::try_execute) with these options.
@@ -94,7 +97,7 @@ impl<'pool> TaskBuilder<'pool> {
         self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Handle<T>, Rejected> {
-        let (handle, admission) = self.send_watched(f, (), WhenFull::AskPolicy);
+        let (handle, admission) = self.send_watched(f, (), ASK_POLICY);
         admission.map(|_| handle)
     }
 
@@ -113,34 +116,19 @@ impl<'pool> TaskBuilder<'pool> {
         self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Handle<T>, Rejected> {
-        let (handle, waiter) = self.send_or_line_up(f, ());
+        let (handle, waiter) = self.send_or_line_up(f, (), Deadline::NEVER);
         if let Some(mut waiter) = waiter {
-            poll_fn(|context| waiter.poll(context.waker())).await?;
+            poll_fn(|context| waiter.poll(context.waker(), None)).await?;
         }
         Ok(handle)
     }
 
-    /// Submits at once, or returns the waiter that will.
-    #[inline]
-    pub(super) fn send_or_line_up<T: Send + 'static>(
-        self,
-        f: impl FnOnce() -> T + Send + 'static,
-        watcher: impl Watcher,
-    ) -> (Handle<T>, Option<Waiter<'pool>>) {
-        let (task, handle) = self.pair(self.cell(f, watcher));
-        let waiter = Waiter::unless_admitted(self.pool, task);
-        self.pool.publish_attempt();
-        (handle, waiter)
-    }
-
-    /// Tightens the start limit to `deadline`.
-    pub(super) fn start_by(mut self, deadline: Deadline) -> Self {
-        self.start_within = self
-            .start_within
-            .into_iter()
-            .chain(deadline.remaining())
-            .min();
-        self
+    pub(super) fn execute_task(self, task: Task) -> Result<Admission, Rejected> {
+        if task.move_to(self.pool.id).is_some() {
+            return Ok(Admission::Discarded);
+        }
+        let deadline = Deadline::at(task.deadline());
+        self.pool.admit(task, deadline, ASK_POLICY)
     }
 
     #[inline]
@@ -149,17 +137,25 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() + Send + 'static,
         when_full: WhenFull,
     ) -> Result<Admission, Rejected> {
-        match self.probe() {
-            None => self
-                .pool
-                .admit(self.task(Plain(f), self.deadline()), when_full),
-            Some(probe) => {
-                let task = self.task(Plain(probe.around(f)), self.deadline());
-                let admission = self.pool.admit(task, when_full);
-                self.pool.publish_attempt();
-                admission
-            }
-        }
+        let deadline = self.deadline();
+        let task = match self.pool.probe(self.info) {
+            None => Task::of(Plain(f), self.info, deadline),
+            Some(probe) => Task::of(Plain(probe.around(f)), self.info, deadline),
+        };
+        self.pool.admit(task, deadline, when_full)
+    }
+
+    /// Submits at once, or returns the waiter that will. The task must also start by `limit`.
+    #[inline]
+    pub(super) fn send_or_line_up<T: Send + 'static>(
+        self,
+        f: impl FnOnce() -> T + Send + 'static,
+        watcher: impl Watcher,
+        limit: Deadline,
+    ) -> (Handle<T>, Option<Waiter<'pool>>) {
+        let deadline = self.deadline().earlier(limit);
+        let (task, handle) = self.pair(self.cell(f, watcher), deadline);
+        (handle, Waiter::unless_admitted(self.pool, task, deadline))
     }
 
     #[inline]
@@ -169,9 +165,7 @@ impl<'pool> TaskBuilder<'pool> {
         watcher: impl Watcher,
         when_full: WhenFull,
     ) -> (Handle<T>, Result<Admission, Rejected>) {
-        let (task, handle) = self.pair(self.cell(f, watcher));
-        let admission = self.admit(task, &handle, when_full);
-        (handle, admission)
+        self.send_cell(self.cell(f, watcher), when_full)
     }
 
     /// Submits whatever the policy, for a call that ends at `limit`. A refusal goes to the handle.
@@ -180,29 +174,30 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() -> T + Send + 'static,
         limit: Deadline,
     ) -> Handle<T> {
-        let (handle, admission) = self
-            .start_by(limit)
-            .send_watched(f, (), WhenFull::Wait(limit));
+        let (handle, admission) = self.send_watched(f, (), WhenFull::Wait(limit));
         if let Err(rejected) = admission {
-            handle.revoke(JoinError::Rejected(rejected.reason()));
+            handle.revoke(JoinError::refused(rejected.reason()));
         }
         handle
     }
 
     #[inline]
-    pub(super) fn admit<T>(
+    pub(super) fn send_cell<T>(
         self,
-        task: Task,
-        handle: &Handle<T>,
+        cell: (Ticket, Receiver<T>),
         when_full: WhenFull,
-    ) -> Result<Admission, Rejected> {
-        let admission = self.pool.admit(task, when_full);
-        self.pool.publish_attempt();
+    ) -> (Handle<T>, Result<Admission, Rejected>) {
+        let deadline = match when_full {
+            WhenFull::Wait(limit) => self.deadline().earlier(limit),
+            _ => self.deadline(),
+        };
+        let (task, handle) = self.pair(cell, deadline);
+        let admission = self.pool.admit(task, deadline, when_full);
         if let Ok(Admission::Discarded) = admission {
             // A policy may say so and yet keep the task.
             handle.revoke(JoinError::Discarded);
         }
-        admission
+        (handle, admission)
     }
 
     #[inline]
@@ -211,35 +206,22 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() -> T + Send + 'static,
         watcher: impl Watcher,
     ) -> (Ticket, Receiver<T>) {
-        match self.probe() {
+        match self.pool.probe(self.info) {
             None => cell::new(f, watcher, self.pool.id),
             Some(probe) => cell::new(probe.around(f), watcher, self.pool.id),
         }
     }
 
     #[inline]
-    pub(super) fn pair<T>(self, (ticket, receiver): (Ticket, Receiver<T>)) -> (Task, Handle<T>) {
-        let deadline = self.deadline();
-        (
-            self.task(ticket, deadline),
-            Handle::new(receiver, self.info, deadline),
-        )
+    fn pair<T>(self, cell: (Ticket, Receiver<T>), deadline: Deadline) -> (Task, Handle<T>) {
+        let task = Task::of(cell.0, self.info, deadline);
+        (task, Handle::new(cell.1, self.info, deadline))
     }
 
+    /// It reads the clock, so call it once for each task.
     #[inline]
-    pub(super) fn probe(self) -> Option<Probe> {
-        let observers = self.pool.observers.as_ref()?;
-        Some(Probe::new(observers, self.info))
-    }
-
-    #[inline]
-    pub(super) fn deadline(self) -> Deadline {
+    fn deadline(self) -> Deadline {
         self.start_within.map_or(Deadline::NEVER, Deadline::after)
-    }
-
-    #[inline]
-    fn task(self, job: impl Job, deadline: Deadline) -> Task {
-        Task::of(job, self.info, deadline)
     }
 }
 

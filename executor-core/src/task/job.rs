@@ -1,47 +1,62 @@
 //! What a [`Task`](super::Task) can hold, and whom it tells as it runs.
 
-use crate::Panic;
-use crate::handle::Ticket;
-use crate::pool::Fate;
-use crate::wait::Deadline;
+use super::cell::Ticket;
+use super::{Fate, Outcome};
+use crate::panic::{Panic, contain};
+use crate::sync::Deadline;
 
-/// How a task that ran ended, as the [hook after it](crate::Builder::after_task) sees it.
-#[derive(Clone, Copy, Debug)]
-pub enum Outcome<'a> {
-    /// It returned.
-    Completed,
-    /// It panicked.
-    Panicked(&'a Panic),
+/// What can happen to a job besides running.
+pub(crate) enum Incident {
+    /// It will not run.
+    Skipped(Fate),
+    /// It was a tombstone that its pool still counted.
+    TombstoneLeft,
+    /// A destructor, a waker or a hook panicked.
+    StrayPanic,
 }
 
-impl<'a> Outcome<'a> {
-    #[inline]
-    pub(crate) fn of<T>(result: &'a Result<T, Panic>) -> Self {
-        result
-            .as_ref()
-            .map_or_else(Self::Panicked, |_| Self::Completed)
-    }
-}
-
-/// Whoever runs a job. A job calls either `starting` and `finished`, or `skipped`, and does so
-/// before its result becomes visible. None of them panics.
+/// Whoever runs a job. A job calls these before its result becomes visible, and none of them panics.
 pub(crate) trait Runner {
     fn starting(&self) {}
 
     fn finished(&self, _outcome: Outcome<'_>) {}
 
-    /// The job will not run. There is no fate to count if a joining worker ran it.
-    fn skipped(&self, _fate: Option<Fate>) {}
-
     /// All that is left to do is to show the result. Whoever sees it must find the worker free.
     fn available(&self) {}
 
-    /// A destructor or a waker panicked.
-    fn stray_panic(&self) {}
+    fn report(&self, incident: Incident);
+}
+
+impl dyn Runner + '_ {
+    /// Runs user code whose panic must go no further.
+    #[inline]
+    pub(crate) fn contain(&self, f: impl FnOnce()) {
+        if !contain(f) {
+            self.report(Incident::StrayPanic);
+        }
+    }
 }
 
 /// Runs a job outside any pool.
-impl Runner for () {}
+impl Runner for () {
+    fn report(&self, _: Incident) {}
+}
+
+/// A user's closure, with whatever observes it.
+pub(crate) trait Body<T> {
+    /// Calls the closure between the runner's `starting` and `finished`. It does not panic.
+    fn call(self, runner: &dyn Runner) -> Result<T, Panic>;
+}
+
+impl<T, F: FnOnce() -> T> Body<T> for F {
+    #[inline]
+    fn call(self, runner: &dyn Runner) -> Result<T, Panic> {
+        runner.starting();
+        let result = Panic::catch(self);
+        runner.finished(Outcome::of(&result));
+        result
+    }
+}
 
 pub(crate) trait Job: Send + 'static {
     /// Returns the job's panic if no handle takes it.
@@ -61,13 +76,10 @@ pub(crate) trait Job: Send + 'static {
 /// A closure that nobody waits for.
 pub(crate) struct Plain<F>(pub(crate) F);
 
-impl<F: FnOnce() + Send + 'static> Job for Plain<F> {
+impl<F: Body<()> + Send + 'static> Job for Plain<F> {
     #[inline]
     fn run(self, runner: &dyn Runner) -> Option<Panic> {
-        runner.starting();
-        let result = Panic::catch(self.0);
-        runner.finished(Outcome::of(&result));
-        result.err()
+        self.0.call(runner).err()
     }
 }
 
@@ -84,7 +96,7 @@ impl<J: Job> Job for Expiring<J> {
         }
         match self.job.ticket() {
             Some(ticket) => ticket.expire(runner),
-            None => runner.skipped(Some(Fate::Expired)),
+            None => runner.report(Incident::Skipped(Fate::Expired)),
         }
         None
     }

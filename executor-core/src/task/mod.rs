@@ -1,23 +1,27 @@
 //! The unit of work that queues and policies handle.
 
+pub(crate) mod cell;
+mod error;
+mod fate;
 mod job;
 mod storage;
 
+use std::cell::Cell;
 use std::fmt;
 
-pub use job::Outcome;
-pub(crate) use job::{Job, Plain, Runner};
+pub use error::{JoinError, Reason, Rejected};
+pub use fate::Outcome;
+pub(crate) use fate::{Fate, PoolId};
+pub(crate) use job::{Body, Incident, Job, Plain, Runner};
 
-use crate::Panic;
-use crate::handle::{Claim, Ticket, cell};
-use crate::pool::PoolId;
-use crate::sync::Instant;
-use crate::wait::Deadline;
+use crate::panic::Panic;
+use crate::sync::{Deadline, Instant, thread_local, with_stack};
+use cell::{Claim, Ticket};
 use job::Expiring;
 use storage::Stored;
 
 /// The labels of a task, as the [hooks](crate::Builder::before_task) see them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct TaskInfo {
     /// Its [priority](crate::TaskBuilder::priority).
@@ -83,9 +87,14 @@ impl Task {
         self.stored.job().deadline().instant()
     }
 
-    /// Whether nothing is left to run, because the task's handle cancelled it, saw it expire or ran
+    /// Whether nothing is left to run, because the task has expired or its handle cancelled or ran
     /// it. A queue may [purge](crate::WorkQueue::purge) such a task.
     pub fn is_spent(&self) -> bool {
+        self.is_tombstone() || self.deadline().is_some_and(has_passed)
+    }
+
+    /// Whether its handle has taken the closure away.
+    pub(crate) fn is_tombstone(&self) -> bool {
         self.ticket().is_some_and(Ticket::is_claimed)
     }
 
@@ -107,7 +116,7 @@ impl Task {
 
     /// Runs the task where another may be running, whose interrupt is not meant for this one.
     pub(crate) fn run_nested(self, runner: &dyn Runner) -> Option<Panic> {
-        cell::apart_from_running(|| self.run_with(runner))
+        with_stack(|| cell::apart_from_running(|| self.run_with(runner)))
     }
 
     #[inline]
@@ -115,10 +124,10 @@ impl Task {
         self.info
     }
 
-    /// Tells the task's handle, if it has one, which pool holds the task now. Returns the claim that
-    /// has left the task spent.
-    pub(crate) fn move_to(&self, home: PoolId) -> Option<Claim> {
-        self.ticket()?.move_to(home)
+    /// Tells the task's handle, if it has one, which pool owns the task now. Returns the claim that
+    /// has left a tombstone.
+    pub(crate) fn move_to(&self, owner: PoolId) -> Option<Claim> {
+        self.ticket()?.move_to(owner)
     }
 
     pub(crate) fn ticket(&self) -> Option<&Ticket> {
@@ -133,4 +142,27 @@ impl fmt::Debug for Task {
             .field("tag", &self.tag())
             .finish_non_exhaustive()
     }
+}
+
+// The time at which the purge on this thread began, and the earliest deadline that it has spared.
+thread_local!(static PURGE: Cell<Option<(Instant, Deadline)>> = const { Cell::new(None) });
+
+/// Runs a queue's purge as of `now`, and also returns the earliest deadline among the tasks that it
+/// kept. Only [`Task::is_spent`] sees those.
+pub(crate) fn purging<R>(now: Instant, purge: impl FnOnce() -> R) -> (R, Deadline) {
+    PURGE.with(|state| state.set(Some((now, Deadline::NEVER))));
+    let purged = Panic::catch(purge);
+    let earliest = PURGE.with(Cell::take).map_or(Deadline::NEVER, |it| it.1);
+    (purged.unwrap_or_else(|panic| panic.resume()), earliest)
+}
+
+fn has_passed(deadline: Instant) -> bool {
+    PURGE.with(|state| match state.get() {
+        None => deadline <= Instant::now(),
+        Some((now, _)) if deadline <= now => true,
+        Some((now, earliest)) => {
+            state.set(Some((now, earliest.earlier(Deadline::at(Some(deadline))))));
+            false
+        }
+    })
 }

@@ -5,7 +5,7 @@ use std::cell::UnsafeCell;
 use std::mem::{ManuallyDrop, MaybeUninit};
 
 use super::{Job, Runner};
-use crate::Panic;
+use crate::panic::Panic;
 
 /// Five words, so that a whole task and a ring buffer's stamp fill one cache line.
 type Space = MaybeUninit<[u64; 5]>;

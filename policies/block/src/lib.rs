@@ -8,7 +8,8 @@ use poolsmith_core::{Admission, Rejected, RejectionPolicy, SaturatedPool, Task};
 /// Blocks the submitter until there is room, which gives back-pressure and loses nothing.
 ///
 /// Shutdown wakes the waiters and hands their tasks back. A worker that submits to its own pool is
-/// refused when no other worker is left to make room.
+/// refused when no other worker is left to make room. A task whose deadline passes meanwhile comes
+/// back as [`Expired`](poolsmith_core::Reason::Expired).
 ///
 /// ```
 /// # use std::time::Duration;

@@ -26,7 +26,7 @@ pub struct DiscardOldest;
 
 impl RejectionPolicy for DiscardOldest {
     fn reject(&self, mut task: Task, pool: &SaturatedPool<'_>) -> Result<Admission, Rejected> {
-        // It goes round again only when another submitter took the place that was made.
+        // It goes round again only when another submitter took the slot that was made.
         loop {
             let evicted = pool.evict_for(&task);
             task = match pool.retry(task) {

@@ -13,7 +13,7 @@ pub use error::ConfigError;
 pub use parts::Parts;
 
 use crate::policy::Block;
-use crate::{Builder, Capacity, Growth, RejectionPolicy, ThreadPool, Tuning};
+use crate::{Builder, Capacity, Growth, RejectionPolicy, Settings, ThreadPool, Tuning};
 
 const DEFAULT_CAPACITY: Capacity = Capacity::Bounded(1024);
 
@@ -109,7 +109,7 @@ impl Config {
     }
 
     /// Changes a running pool to these settings: all of them, or none if any cannot be applied.
-    /// Keys that are absent stay as they are.
+    /// Keys that are absent stay as they are, except that one size follows the other as far as it must.
     ///
     /// The queue's kind, the factory, the growth and the name cannot change, nor can the capacity of
     /// an array queue.
@@ -171,7 +171,7 @@ impl Config {
             None if self.block_timeout.is_some() => return Err(ConfigError::TimeoutWithoutBlock),
             None => None,
         };
-        let (core_threads, max_threads) = self.sizes()?;
+        let (core_threads, max_threads) = self.sizes_for(&now)?;
         let changes = Tuning {
             core_threads,
             max_threads,
@@ -189,6 +189,18 @@ impl Config {
             (both, None, None) => Ok((both, both)),
             _ => Err(ConfigError::SizesGivenTwice),
         }
+    }
+
+    /// A size that is absent moves only if the pool could not have it beside the one that is given.
+    fn sizes_for(&self, now: &Settings) -> Result<(Option<usize>, Option<usize>), ConfigError> {
+        let never_full = self.capacity.unwrap_or(now.capacity) == Capacity::Unbounded;
+        let can_grow = !never_full || now.growth == Growth::ThreadsFirst;
+        let suit = |core: usize, max| core <= max && (can_grow || max <= core.max(1));
+        Ok(match self.sizes()? {
+            (Some(core), None) if !suit(core, now.max_threads) => (Some(core), Some(core.max(1))),
+            (None, Some(max)) if !suit(now.core_threads, max) => (Some(max), Some(max)),
+            sizes => sizes,
+        })
     }
 
     fn make_policy(

@@ -92,14 +92,15 @@ watched_tests! {
         let pool = with_logging_hooks(sized(linked(2), 1, 1).policy(CallerRuns), &log);
         let hold = occupy(&pool);
         let cancelled = pool.submit(|| ()).unwrap();
+        let also_cancelled = pool.submit(|| ()).unwrap();
+        pool.execute(|| ()).unwrap();
+        assert!(cancelled.cancel() && also_cancelled.cancel());
         pool.task()
             .start_within(std::time::Duration::ZERO)
             .execute(|| ())
             .unwrap();
-        pool.execute(|| ()).unwrap();
-        cancelled.cancel();
         drop(hold);
-        assert_fates!(pool, completed: 2, ran_in_caller: 1, cancelled: 1, expired: 1);
+        assert_fates!(pool, completed: 2, ran_in_caller: 1, cancelled: 2, expired: 1);
         assert_eq!(log.entries(), ["before 0/0", "after 0"]);
     }
 
@@ -126,7 +127,7 @@ watched_tests! {
 
     fn panicking_hooks_are_counted_and_change_nothing_else() {
         let factory = DefaultThreadFactory::new()
-            .on_start(|_| panic!("start"))
+            .on_start(|index| assert!(index > 0, "start"))
             .on_stop(|_| panic!("stop"));
         let builder = presets::single()
             .thread_factory(factory)
@@ -134,7 +135,7 @@ watched_tests! {
             .after_task(|_, _| panic!("after"))
             .on_termination(|| panic!("termination"));
         let pool = builder.build().unwrap();
-        assert_eq!([(); 2].map(|()| run(&pool, current_worker)), [Some(0); 2]);
+        assert_eq!([(); 2].map(|()| run(&pool, current_worker)), [Some(1); 2]);
         assert_fates!(pool, completed: 2, stray_panics: 7);
     }
 

@@ -87,12 +87,6 @@ watched_tests! {
         grouper.join().unwrap();
     }
 
-    fn joins_that_follow_each_other_are_not_taken_for_a_deep_chain() {
-        let pool = Arc::new(fixed(2));
-        let _hold = occupy(&pool);
-        assert_eq!(run_inside(&pool, |pool| (0..300).map(|_| run(pool, || 1)).sum::<u32>()), 300);
-    }
-
     fn the_first_success_interrupts_the_attempt_that_the_caller_took_on() {
         let pool = Arc::new(fixed(2));
         let (hold, own, started) = (occupy(&pool), Arc::clone(&pool), Event::default());
@@ -146,36 +140,20 @@ watched_tests! {
 
     fn a_long_chain_of_joins_does_not_overflow_the_stack_of_the_worker_that_joins_its_end() {
         let pool = Arc::new(sized(LinkedQueue::unbounded(), 2, 2).build().unwrap());
-        let (hold, own) = (occupy(&pool), Arc::clone(&pool));
-        let chain = pool.submit(move || {
-            let link = |before: Handle<u32>, _| own.submit(|| before.join().unwrap() + 1).unwrap();
-            (0..20_000).fold(own.submit(|| 0).unwrap(), link).join().unwrap()
+        let _hold = occupy(&pool);
+        let chain = run_inside(&pool, |pool| {
+            let link = |before: Handle<u32>, _| pool.submit(|| before.join().unwrap() + 1).unwrap();
+            (0..20_000).fold(pool.submit(|| 0).unwrap(), link).join().unwrap()
         });
-        eventually(|| pool.stats().attempts == 20_003);
-        let chain = chain.unwrap().join_timeout(4 * MOMENT).unwrap_err();
-        drop(hold);
-        assert_eq!(chain.join().unwrap(), 20_000);
+        assert_eq!(chain, 20_000);
     }
 
-    fn a_deep_joiner_goes_on_once_the_other_worker_waits_for_it() {
+    fn joins_nest_to_any_depth_beside_a_worker_that_stays_busy() {
         let pool = Arc::new(fixed(2));
-        let (send, receive) = mpsc::channel::<Handle<Option<usize>>>();
-        let joiner = pool.submit(move || receive.recv().unwrap().join().unwrap());
-        let own = Arc::clone(&pool);
-        let deep = pool.submit(move || nest(&own, 140, current_worker)).unwrap();
-        eventually(|| pool.stats().attempts == 131);
-        send.send(deep.join_timeout(MOMENT).unwrap_err()).unwrap();
-        assert_eq!(joiner.unwrap().join().unwrap(), Some(1));
-    }
-
-    fn a_deep_joiner_goes_on_once_the_other_worker_has_left() {
-        let pool = Arc::new(fixed(2));
-        let (hold, own) = (occupy(&pool), Arc::clone(&pool));
-        let deep = pool.submit(move || nest(&own, 140, current_worker)).unwrap();
-        eventually(|| pool.stats().attempts == 131);
-        pool.resize(1, 1).unwrap();
-        drop(hold);
-        assert_eq!(deep.join().unwrap(), Some(1));
+        let _hold = occupy(&pool);
+        for depth in [129, 5000] {
+            assert_eq!(nest(&pool, depth, current_worker), Some(1));
+        }
     }
 
     fn a_worker_that_joins_a_task_that_another_took_on_counts_as_stalled() {
@@ -247,16 +225,18 @@ watched_tests! {
     fn hooks_surround_a_task_that_found_no_room() {
         let log = Log::new();
         let (before, after) = (log.clone(), log.clone());
-        let builder = sized(linked(1), 1, 1)
+        let builder = sized(linked(1), 2, 2)
             .before_task(move |task| before.push(('<', task.tag)))
             .after_task(move |task, _| after.push(('>', task.tag)));
         let pool = Arc::new(builder.build().unwrap());
+        let hold = occupy(&pool);
         run_inside(&pool, |pool| {
             fill(pool);
             pool.task().tag(7).map([()], |()| ()).for_each(Result::unwrap);
         });
-        assert_fates!(pool, completed: 3);
-        assert_eq!(log.entries()[1..3], [('<', 7), ('>', 7)]);
+        drop(hold);
+        assert_fates!(pool, completed: 4);
+        assert_eq!(log.entries()[2..4], [('<', 7), ('>', 7)]);
     }
 
     fn a_timed_batch_call_keeps_its_limit_on_the_only_worker_of_a_full_pool() {

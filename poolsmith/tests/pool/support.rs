@@ -225,7 +225,7 @@ macro_rules! assert_fates {
         let found = crate::support::finish(&$pool);
         let mut expected = poolsmith::Stats::default();
         (expected.attempts, expected.peak_threads) = (found.attempts, found.peak_threads);
-        expected.timing = found.timing;
+        (expected.timing, expected.failed_starts) = (found.timing, found.failed_starts);
         $(expected.$fate = $count;)*
         assert_eq!(found, expected);
     }};

@@ -1,6 +1,7 @@
 //! A bounded ring-buffer queue for `poolsmith`.
 #![forbid(unsafe_code)]
 
+use std::collections::VecDeque;
 use std::ops::DerefMut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[cfg(not(loom))]
@@ -9,13 +10,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crossbeam_utils::CachePadded;
 #[cfg(loom)]
 use poolsmith_core::model::{AtomicBool, AtomicUsize};
-use poolsmith_core::queue_tools::{Backoff, SpinLock};
+use poolsmith_core::queue_tools::{Backoff, SpinLock, take_spent};
 use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
-/// A first-in, first-out queue of a fixed capacity, allocated up front at 64 bytes a place.
+/// A first-in, first-out queue of a fixed capacity, allocated up front at 64 bytes a slot.
 ///
-/// It is the fastest queue. Each place has its own lock, which is the one atomic operation of an
-/// offer or a poll. The places of cancelled tasks are reclaimed.
+/// It is the fastest queue. Each slot has its own lock, which is the one atomic operation of an
+/// offer or a poll. The slots of cancelled tasks are reclaimed.
 ///
 /// ```
 /// # use poolsmith_core::{Task, WorkQueue};
@@ -27,17 +28,20 @@ use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 /// ```
 #[derive(Debug)]
 pub struct ArrayQueue {
-    places: Box<[Place]>,
+    slots: Box<[Slot]>,
     head: CachePadded<Head>,
     tail: CachePadded<End>,
+    /// The tasks that were accepted in the place of cancelled ones. While there are any the ring is
+    /// full, so its head and tail are one slot, whose lock comes before this one.
+    overflow: SpinLock<VecDeque<Task>>,
 }
 
 #[derive(Debug, Default)]
 #[repr(align(64))]
-struct Place(SpinLock<Option<Task>>);
+struct Slot(SpinLock<Option<Task>>);
 
 /// A position, which counts two laps so that a full ring differs from an empty one. It moves only
-/// under the lock of the place that it points at.
+/// under the lock of the slot that it points at.
 type End = AtomicUsize;
 
 #[derive(Debug, Default)]
@@ -45,89 +49,116 @@ struct Head {
     position: End,
     /// The last poll found nothing, so the next one looks at the tail before it takes a lock.
     ran_dry: AtomicBool,
+    /// Whether there is an overflow. Written under the lock of that, and of the slot at the tail.
+    overflows: AtomicBool,
 }
 
 impl ArrayQueue {
     /// The largest capacity, which takes 1 GiB.
     pub const MAX_CAPACITY: usize = 1 << 24;
 
-    /// A queue with `capacity` places, from 1 to [`MAX_CAPACITY`](Self::MAX_CAPACITY).
+    /// A queue with `capacity` slots, from 1 to [`MAX_CAPACITY`](Self::MAX_CAPACITY).
     pub fn new(capacity: usize) -> Result<Self, CapacityError> {
         let limit = Self::MAX_CAPACITY;
         match capacity {
             0 => Err(CapacityError::Zero),
             _ if capacity > limit => Err(CapacityError::TooLarge { limit }),
             _ => Ok(Self {
-                places: (0..capacity).map(|_| Place::default()).collect(),
+                slots: (0..capacity).map(|_| Slot::default()).collect(),
                 head: CachePadded::default(),
                 tail: CachePadded::default(),
+                overflow: SpinLock::default(),
             }),
         }
     }
 
     #[inline]
-    fn place(&self, position: usize) -> &SpinLock<Option<Task>> {
-        &self.places[position.checked_sub(self.places.len()).unwrap_or(position)].0
+    fn slot(&self, position: usize) -> &SpinLock<Option<Task>> {
+        &self.slots[position.checked_sub(self.slots.len()).unwrap_or(position)].0
     }
 
     #[inline]
     fn advance(&self, position: usize, steps: usize) -> usize {
         let ahead = position + steps;
-        ahead.checked_sub(2 * self.places.len()).unwrap_or(ahead)
+        ahead.checked_sub(2 * self.slots.len()).unwrap_or(ahead)
     }
 
-    /// Locks the place at `end`, which then stays where it is.
+    /// Locks the slot at `end`, which then stays where it is.
     #[inline]
     fn hold(&self, end: &End) -> (usize, impl DerefMut<Target = Option<Task>>) {
         let mut backoff = Backoff::new();
         loop {
             let position = end.load(Acquire);
-            if let Some(place) = self.place(position).try_lock()
+            if let Some(slot) = self.slot(position).try_lock()
                 && end.load(Acquire) == position
             {
-                return (position, place);
+                return (position, slot);
             }
             backoff.pause();
         }
     }
 
-    /// The length, for a caller that holds the head.
+    /// Takes the oldest task of the overflow for the emptied slot at the tail, which the caller holds.
+    #[cold]
+    fn refill(&self, overflow: &mut VecDeque<Task>, tail: usize, slot: &mut Option<Task>) {
+        *slot = overflow.pop_front();
+        if overflow.is_empty() {
+            *overflow = VecDeque::new();
+            self.head.overflows.store(false, Relaxed);
+        }
+        self.tail.store(self.advance(tail, 1), Release);
+    }
+
+    /// The tasks in the ring, for a caller that holds the head.
     fn len_from(&self, head: usize) -> usize {
-        self.advance(self.tail.load(Acquire), 2 * self.places.len() - head)
+        self.advance(self.tail.load(Acquire), 2 * self.slots.len() - head)
     }
 }
 
 impl WorkQueue for ArrayQueue {
     fn offer(&self, task: Task) -> Result<(), Task> {
-        let (tail, mut place) = self.hold(&self.tail);
-        if place.is_some() {
+        let (tail, mut slot) = self.hold(&self.tail);
+        if slot.is_some() {
             return Err(task);
         }
-        *place = Some(task);
+        *slot = Some(task);
         self.tail.store(self.advance(tail, 1), Release);
         Ok(())
     }
 
     fn poll(&self) -> Option<Task> {
-        let Head { position, ran_dry } = &*self.head;
+        let Head {
+            position,
+            ran_dry,
+            overflows,
+        } = &*self.head;
         if ran_dry.load(Relaxed) && position.load(Acquire) == self.tail.load(Acquire) {
             return None;
         }
-        let (head, mut place) = self.hold(position);
-        ran_dry.store(place.is_none(), Relaxed);
-        if place.is_some() {
-            position.store(self.advance(head, 1), Release);
+        let (head, mut slot) = self.hold(position);
+        ran_dry.store(slot.is_none(), Relaxed);
+        let task = slot.take()?;
+        if overflows.load(Relaxed) {
+            let tail = self.advance(head, self.slots.len());
+            self.refill(&mut self.overflow.lock(), tail, &mut slot);
         }
-        place.take()
+        position.store(self.advance(head, 1), Release);
+        Some(task)
     }
 
     fn len(&self) -> usize {
-        let (head, _place) = self.hold(&self.head.position);
+        let (head, _slot) = self.hold(&self.head.position);
+        let overflows = self.head.overflows.load(Relaxed);
         self.len_from(head)
+            + if overflows {
+                self.overflow.lock().len()
+            } else {
+                0
+            }
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity::Bounded(self.places.len())
+        Capacity::Bounded(self.slots.len())
     }
 
     fn evict(&self, _newcomer: &Task) -> Option<Task> {
@@ -139,24 +170,55 @@ impl WorkQueue for ArrayQueue {
     fn purge(&self) -> Vec<Task> {
         let (head, mut first) = self.hold(&self.head.position);
         let len = self.len_from(head);
-        let place = |offset| self.place(self.advance(head, offset)).lock();
+        let slot = |offset| self.slot(self.advance(head, offset)).lock();
         let mut spent = Vec::new();
         for offset in (0..len).rev() {
             let task = if offset == 0 {
                 first.take()
             } else {
-                place(offset).take()
+                slot(offset).take()
             };
             match task {
                 Some(task) if task.is_spent() => spent.push(task),
                 live if offset + spent.len() == 0 => *first = live,
-                live => *place(offset + spent.len()) = live,
+                live => *slot(offset + spent.len()) = live,
             }
         }
-        self.head
-            .position
-            .store(self.advance(head, spent.len()), Release);
+        let freed = spent.len();
+        let mut overflow = std::mem::take(&mut *self.overflow.lock());
+        take_spent(&mut overflow, &mut spent);
+        // The ring was full, so the freed slots begin at the tail.
+        let refilled = freed.min(overflow.len());
+        for (offset, task) in overflow.drain(..refilled).enumerate() {
+            match offset {
+                0 => *first = Some(task),
+                _ => *slot(offset) = Some(task),
+            }
+        }
+        self.head.overflows.store(!overflow.is_empty(), Relaxed);
+        *self.overflow.lock() = overflow;
+        if refilled > 0 {
+            let tail = self.advance(self.advance(head, len), refilled);
+            self.tail.store(tail, Release);
+        }
+        (self.head.position).store(self.advance(head, freed), Release);
         spent
+    }
+
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
+        let (tail, mut slot) = self.hold(&self.tail);
+        if slot.is_none() {
+            *slot = Some(task);
+            self.tail.store(self.advance(tail, 1), Release);
+            return Ok(());
+        }
+        let mut overflow = self.overflow.lock();
+        if overflow.len() >= extra {
+            return Err(task);
+        }
+        overflow.push_back(task);
+        self.head.overflows.store(true, Relaxed);
+        Ok(())
     }
 
     fn name(&self) -> &'static str {

@@ -39,8 +39,8 @@ impl Chain {
         if self.open.len() == self.open.capacity() {
             self.extend();
         }
-        let place: *const Task = self.open.push_back_mut(task);
-        prefetch_for_write(place.wrapping_add(LOOK_AHEAD));
+        let slot: *const Task = self.open.push_back_mut(task);
+        prefetch_for_write(slot.wrapping_add(LOOK_AHEAD));
         self.len += 1;
     }
 

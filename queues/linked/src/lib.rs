@@ -18,7 +18,7 @@ use chain::{Chain, Segment};
 /// A first-in, first-out queue whose memory follows its length.
 ///
 /// Its capacity can [change](poolsmith_core::ThreadPool::set_queue_capacity) while the pool runs,
-/// and the places of cancelled tasks are reclaimed.
+/// and the slots of cancelled tasks are reclaimed.
 ///
 /// It is a chain of segments with a lock at each end. Submitters fill the last segment and workers
 /// empty the first, so the two sides meet once for each segment rather than for each task.
@@ -54,8 +54,8 @@ struct Tail {
 impl Tail {
     /// Stores the task if the chain and the head together are known to be below `limit`.
     #[inline]
-    fn push(&self, chain: &mut Chain, task: Task, limit: &AtomicUsize) -> Result<(), Task> {
-        if chain.len() + chain.handed_over >= limit.load(Relaxed) {
+    fn push(&self, chain: &mut Chain, task: Task, limit: usize) -> Result<(), Task> {
+        if chain.len() + chain.handed_over >= limit {
             return Err(task);
         }
         chain.push(task);
@@ -81,15 +81,6 @@ impl LinkedQueue {
         }
     }
 
-    /// Offers with an exact count, which takes both locks.
-    #[cold]
-    fn offer_near_limit(&self, task: Task) -> Result<(), Task> {
-        let head = self.head.lock();
-        let mut chain = self.tail.chain.lock();
-        chain.handed_over = head.len();
-        self.tail.push(&mut chain, task, &self.limit)
-    }
-
     /// Gives the emptied head the next segment. Returns a segment to free outside the locks.
     #[inline(never)]
     fn refill(&self, head: &mut Segment) -> Option<Segment> {
@@ -105,10 +96,18 @@ impl LinkedQueue {
 
 impl WorkQueue for LinkedQueue {
     fn offer(&self, task: Task) -> Result<(), Task> {
-        let offered = self
-            .tail
-            .push(&mut self.tail.chain.lock(), task, &self.limit);
-        offered.or_else(|task| self.offer_near_limit(task))
+        let offered = (self.tail).push(&mut self.tail.chain.lock(), task, self.limit.load(Relaxed));
+        offered.or_else(|task| self.offer_beyond(task, 0))
+    }
+
+    /// Offers with an exact count, which takes both locks.
+    #[cold]
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
+        let head = self.head.lock();
+        let mut chain = self.tail.chain.lock();
+        chain.handed_over = head.len();
+        let limit = self.limit.load(Relaxed).saturating_add(extra);
+        self.tail.push(&mut chain, task, limit)
     }
 
     fn poll(&self) -> Option<Task> {

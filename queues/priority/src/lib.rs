@@ -9,9 +9,10 @@ use crossbeam_utils::CachePadded;
 use poolsmith_core::queue_tools::{SpinLock, take_spent};
 use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
-/// Empty lanes kept for reuse, and the most places that each keeps.
+/// Empty lanes kept for reuse.
 const SPARE_LANES: usize = 16;
-const SPARE_PLACES: usize = 4096;
+/// A lane with more slots than this gives half of them back when it is down to a quarter.
+const SMALL_LANE: usize = 1024;
 
 type Lane = VecDeque<Task>;
 
@@ -19,7 +20,7 @@ type Lane = VecDeque<Task>;
 /// in order of arrival.
 ///
 /// Tasks of a low priority wait for as long as higher ones keep coming. The capacity can
-/// [change](poolsmith_core::ThreadPool::set_queue_capacity) while the pool runs, and the places of
+/// [change](poolsmith_core::ThreadPool::set_queue_capacity) while the pool runs, and the slots of
 /// cancelled tasks are reclaimed.
 ///
 /// ```
@@ -63,11 +64,15 @@ impl Lanes {
         pick: impl FnOnce(&mut BTreeMap<i32, Lane>) -> Option<OccupiedEntry<'_, i32, Lane>>,
     ) -> Option<Task> {
         let mut lane = pick(&mut self.by_priority)?;
-        let task = lane.get_mut().pop_front();
+        let tasks = lane.get_mut();
+        let task = tasks.pop_front();
+        if tasks.capacity() > SMALL_LANE.max(4 * tasks.len()) {
+            tasks.shrink_to(SMALL_LANE.max(2 * tasks.len()));
+        }
         self.len -= 1;
         if lane.get().is_empty() {
             let lane = lane.remove();
-            if self.spares.len() < SPARE_LANES && lane.capacity() <= SPARE_PLACES {
+            if self.spares.len() < SPARE_LANES {
                 self.spares.push(lane);
             }
         }
@@ -94,8 +99,13 @@ impl PriorityQueue {
 
 impl WorkQueue for PriorityQueue {
     fn offer(&self, task: Task) -> Result<(), Task> {
+        self.offer_beyond(task, 0)
+    }
+
+    #[inline]
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
         let mut lanes = self.lanes.lock();
-        if lanes.len >= self.limit.load(Relaxed) {
+        if lanes.len >= self.limit.load(Relaxed).saturating_add(extra) {
             return Err(task);
         }
         lanes.push(task);
@@ -112,6 +122,10 @@ impl WorkQueue for PriorityQueue {
 
     fn capacity(&self) -> Capacity {
         self.limit.load(Relaxed).into()
+    }
+
+    fn urgency(&self, task: &Task) -> i64 {
+        task.priority().into()
     }
 
     fn evict(&self, newcomer: &Task) -> Option<Task> {

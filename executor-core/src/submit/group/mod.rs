@@ -1,31 +1,31 @@
 //! Results in the order in which their tasks finish.
 
-mod helping;
 mod race;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::future::poll_fn;
-use std::ops::ControlFlow::{self, Continue};
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use crate::handle::Watcher;
-use crate::pool::WhenFull;
-use crate::sync::Mutex;
-use crate::wait::{self, Deadline, Spin};
-use crate::{Handle, JoinError, Rejected, TaskBuilder, ThreadPool};
-use race::Race;
+pub(super) use race::Race;
 
-/// Tasks whose results are taken in finishing order, from [`ThreadPool::group`].
+use super::wait::{Awaited, Help, WakerSlot, wait};
+use super::{Handle, TaskBuilder};
+use crate::pool::{Caller, Context, WhenFull, worker_of};
+use crate::sync::Deadline;
+use crate::task::cell::Watcher;
+use crate::task::{JoinError, Rejected};
+
+/// Tasks whose results are taken in finishing order, from [`ThreadPool::group`](crate::ThreadPool::group).
 ///
 /// Each result comes with the index that [`submit`](Self::submit) returned. Dropping the group
 /// [cancels](Handle::cancel) the tasks whose results were not taken.
 ///
 /// A worker of the pool that waits for a result while no other worker is free runs the oldest
 /// unstarted task of the group itself, and sees no other result until that has ended. For tasks that
-/// run until they are interrupted, use [`invoke_any`](ThreadPool::invoke_any) or a time limit.
+/// run until they are interrupted, use [`invoke_any`](crate::ThreadPool::invoke_any) or a time limit.
 ///
 /// ```
 /// let pool = poolsmith::presets::fixed(2).build()?;
@@ -44,115 +44,62 @@ pub struct Group<'pool, T> {
     submitted: usize,
     /// The tasks below this index are not for this thread to run.
     helped: usize,
-    bell: Arc<Bell>,
+    mailbox: Arc<Mailbox>,
     finished: flume::Receiver<usize>,
-    pub(super) race: Arc<Race>,
+    /// A task that has finished, and is the next to be taken.
+    next: Option<usize>,
 }
 
 /// The waker is kept out of the channel, which would call it under a lock that a panic poisons.
-struct Bell {
+struct Mailbox {
     sender: flume::Sender<usize>,
-    waker: Mutex<Option<Waker>>,
+    waker: WakerSlot,
 }
 
 struct Announce {
     index: usize,
-    bell: Arc<Bell>,
+    mailbox: Arc<Mailbox>,
 }
 
 impl Watcher for Announce {
     fn done(&self) {
         // The group may be gone.
-        _ = self.bell.sender.send(self.index);
-        let waker = self.bell.waker.lock().take();
-        waker.into_iter().for_each(Waker::wake);
+        _ = self.mailbox.sender.send(self.index);
+        self.mailbox.waker.wake();
     }
 }
 
 /// A task's index in its group, and its result.
 type Finished<T> = (usize, Result<T, JoinError>);
 
-impl ThreadPool {
-    /// Begins a [`Group`] of tasks.
-    pub fn group<T>(&self) -> Group<'_, T> {
-        self.task().group()
-    }
-}
-
 impl<'pool> TaskBuilder<'pool> {
     /// Begins a [`Group`] of tasks with these options.
     pub fn group<T>(self) -> Group<'pool, T> {
-        let (sender, finished) = flume::unbounded();
+        let ((sender, finished), waker) = (flume::unbounded(), WakerSlot::default());
         Group {
             options: self,
             pending: BTreeMap::new(),
             submitted: 0,
             helped: 0,
-            bell: Arc::new(Bell {
-                sender,
-                waker: Mutex::default(),
-            }),
-            race: Arc::default(),
+            mailbox: Arc::new(Mailbox { sender, waker }),
             finished,
+            next: None,
         }
     }
 }
 
 impl<T: Send + 'static> Group<'_, T> {
-    /// Submits a task as [`ThreadPool::submit`] does, and returns its index, counting from 0.
+    /// Submits a task as [`ThreadPool::submit`](crate::ThreadPool::submit) does, and returns its index, counting from 0.
+    ///
+    /// A worker of the pool runs the task itself where it would be refused after waiting for room, or
+    /// after [`shutdown`](crate::ThreadPool::shutdown).
     pub fn submit(&mut self, f: impl FnOnce() -> T + Send + 'static) -> Result<usize, Rejected> {
-        let watcher = self.next_watcher();
+        let (watcher, when_full) = (self.next_watcher(), WhenFull::AskPolicy(Caller::Group));
         let index = watcher.index;
-        let (handle, admission) = self.options.send_watched(f, watcher, WhenFull::AskPolicy);
+        let (handle, admission) = self.options.send_watched(f, watcher, when_full);
         admission?;
         self.pending.insert(index, handle);
         Ok(index)
-    }
-
-    /// Submits whatever the policy. The results that come while the task waits for room go to
-    /// `meanwhile`, which can end the wait and so cancel the task.
-    pub(super) fn submit_waiting<B>(
-        &mut self,
-        limit: Deadline,
-        f: impl FnOnce() -> T + Send + 'static,
-        mut meanwhile: impl FnMut(Finished<T>) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        let (options, watcher) = (self.options.start_by(limit), self.next_watcher());
-        let index = watcher.index;
-        let (handle, waiter) = options.send_or_line_up(f, watcher);
-        self.pending.insert(index, handle);
-        let Some(mut waiter) = waiter else {
-            return Continue(());
-        };
-        let (deadline, waker) = (options.deadline(), wait::thread_waker());
-        let helps = limit.is_never() && options.pool.is_own_worker();
-        loop {
-            let handle = &self.pending[&index];
-            match waiter.poll(&waker) {
-                Poll::Ready(Ok(())) => {}
-                Poll::Ready(Err(it)) => _ = handle.revoke(JoinError::Rejected(it.reason())),
-                Poll::Pending if deadline.has_passed() => _ = handle.revoke(JoinError::Expired),
-                Poll::Pending => {
-                    if let Poll::Ready(done) = self.poll_finished(&waker) {
-                        self.take(done).into_iter().try_for_each(&mut meanwhile)?;
-                    } else if !helps {
-                        deadline.park();
-                    } else if self.make_room(&mut waiter, index) {
-                        return Continue(());
-                    }
-                    continue;
-                }
-            }
-            return Continue(());
-        }
-    }
-
-    fn next_watcher(&mut self) -> Announce {
-        self.submitted += 1;
-        Announce {
-            index: self.submitted - 1,
-            bell: Arc::clone(&self.bell),
-        }
     }
 }
 
@@ -186,47 +133,73 @@ impl<T> Group<'_, T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub async fn next_async(&mut self) -> Option<Finished<T>> {
-        while !self.is_empty() {
-            let index = poll_fn(|context| self.poll_finished(context.waker())).await;
-            if let Some(finished) = self.take(index) {
-                return Some(finished);
+        let poll = poll_fn(|context| {
+            self.register(context.waker().clone());
+            match self.is_done() {
+                true => Poll::Ready(self.take_next()),
+                false => Poll::Pending,
             }
-        }
-        None
+        });
+        poll.await
     }
 
-    fn poll_finished(&self, waker: &Waker) -> Poll<usize> {
-        let waker = waker.clone();
-        let _replaced = self.bell.waker.lock().replace(waker);
-        self.finished.try_recv().map_or(Poll::Pending, Poll::Ready)
+    fn next_by(&mut self, limit: Deadline) -> Option<Finished<T>> {
+        wait(worker_of(self.options.pool.id), limit, self);
+        self.take_next()
     }
 
-    pub(super) fn next_by(&mut self, deadline: Deadline) -> Option<Finished<T>> {
-        while !self.is_empty() {
-            let index = match deadline.remaining() {
-                Some(left) => self.finished.recv_timeout(left).ok()?,
-                None => self.wait()?,
-            };
-            if let Some(finished) = self.take(index) {
-                return Some(finished);
-            }
-        }
-        None
-    }
-
-    fn wait(&mut self) -> Option<usize> {
-        if self.options.pool.is_own_worker() {
-            return Some(self.wait_as_worker());
-        }
-        let look = || self.finished.try_recv().ok();
-        look()
-            .or_else(|| Spin::new().until(16, look))
-            .or_else(|| self.finished.recv().ok())
-    }
-
-    /// A rejected task announces its end too, but is not pending.
-    fn take(&mut self, index: usize) -> Option<Finished<T>> {
+    fn take_next(&mut self) -> Option<Finished<T>> {
+        let index = self.next.take()?;
         Some((index, self.pending.remove(&index)?.join()))
+    }
+
+    fn next_watcher(&mut self) -> Announce {
+        self.submitted += 1;
+        Announce {
+            index: self.submitted - 1,
+            mailbox: Arc::clone(&self.mailbox),
+        }
+    }
+
+    /// The first task below `end` that `worker` could run.
+    fn oldest_unstarted(&mut self, worker: &Context, end: usize) -> Option<usize> {
+        for (&index, handle) in self.pending.range(self.helped..end.max(self.helped)) {
+            if worker.can_help(handle.cell()) {
+                return Some(index);
+            }
+            // This ends a task that is late, or that a stopped pool has handed back.
+            handle.help(Some(worker));
+            self.helped = index + 1;
+        }
+        None
+    }
+}
+
+impl<T> Awaited for Group<'_, T> {
+    const PAUSES: u32 = 16;
+
+    fn is_done(&mut self) -> bool {
+        // A rejected task announces its end too, but is not pending.
+        let is_pending = |index: &usize| self.pending.contains_key(index);
+        self.next = (self.next).or_else(|| self.finished.try_iter().find(is_pending));
+        self.next.is_some() || self.is_empty()
+    }
+
+    fn register(&mut self, waker: Waker) {
+        self.mailbox.waker.register(waker);
+    }
+
+    fn help(&mut self, worker: Option<&Context>) -> Help {
+        let oldest = worker.and_then(|it| self.oldest_unstarted(it, self.submitted));
+        let Some((worker, index)) = worker.zip(oldest) else {
+            return Help::WaitUntil(Deadline::NEVER);
+        };
+        // A worker that runs a task sees no other result meanwhile, so a free worker comes first.
+        let help = || {
+            self.pending[&index].help(Some(worker));
+            Help::Helped
+        };
+        worker.head_start().map_or_else(help, Help::WaitUntil)
     }
 }
 

@@ -85,7 +85,9 @@ impl<T: Word> Atomic<T> {
         self.written(order);
     }
 
-    modifiers!(swap, fetch_add, fetch_sub, fetch_or, fetch_max);
+    modifiers!(
+        swap, fetch_add, fetch_sub, fetch_or, fetch_and, fetch_max, fetch_min
+    );
 
     pub fn compare_exchange(&self, old: T, new: T, set: Ordering, fetch: Ordering) -> Result<T, T> {
         let exchanged = (self.word).compare_exchange(old.pack(), new.pack(), set, fetch);

@@ -9,11 +9,16 @@ pub mod thread;
 
 pub use atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub use clock::Instant;
-pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, MutexGuard as SpinMutexGuard};
+pub(crate) use loom::sync::{Mutex, MutexGuard, MutexGuard as SpinMutexGuard};
 pub(crate) use thread::number as next_thread_number;
 
 /// Enough for threads both to share a stripe and to have their own.
 pub(crate) const FEWEST_STRIPES: usize = 2;
+
+/// Loom's threads are coroutines, whose stacks must stay as they are.
+pub(crate) fn with_stack<R>(f: impl FnOnce() -> R) -> R {
+    f()
+}
 
 /// Loom's own macro does not take a `const` block.
 macro_rules! model_local {

@@ -13,12 +13,11 @@ use std::time::Duration;
 pub use loom::thread::ThreadId;
 
 use super::{AtomicBool, clock};
-use crate::sync::{Condvar, Mutex};
-use crate::wait::Deadline;
+use crate::sync::Mutex;
 
 /// A wait this long never times out, so that no timer makes up for a lost wake-up.
 const FOR_EVER: Duration = Duration::from_secs(1);
-/// Longer than any spin, and shorter than a wait that teaches a thread not to spin.
+/// Longer than any spin.
 const YIELD: Duration = Duration::from_micros(50);
 /// More yields than a thread of a model makes unless it is looping.
 const FREE_YIELDS: u32 = 6;
@@ -28,7 +27,7 @@ const STACK: usize = 1 << 15;
 #[derive(Debug, Default)]
 struct Parker {
     token: Mutex<bool>,
-    unparked: Condvar,
+    unparked: loom::sync::Condvar,
 }
 
 #[derive(Clone, Debug)]
@@ -66,9 +65,10 @@ pub(crate) fn number() -> usize {
 
 pub fn park() {
     let parker = current().parker;
-    let token = parker.token.lock();
-    let (mut token, _) = parker.unparked.wait_until(token, Deadline::NEVER, |it| *it);
-    *token = false;
+    let mut token = parker.token.lock();
+    while !std::mem::take(&mut *token) {
+        token = parker.unparked.wait(token).unwrap();
+    }
 }
 
 /// A short wait times out unless the token is there. Loom decides which comes first.

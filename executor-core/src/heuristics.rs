@@ -1,0 +1,37 @@
+//! The constants that trade one kind of speed for another, each with the case that it serves.
+//!
+//! Any value is correct. The cases are rows of the peer benchmark, which get slower without them.
+
+use std::time::Duration;
+
+/// The longest spin: about what it costs to park a thread and unpark it. Serves `round-trip`.
+pub(crate) const SPIN_LIMIT: Duration = Duration::from_micros(30);
+/// Pauses between two offers of the CPU to a thread that shares it. Serves `busy`.
+pub(crate) const PAUSES_PER_YIELD: u32 = 64;
+/// A yield that takes longer than this has run another thread. Serves `busy` and `array-16`.
+pub(crate) const LONE_YIELD: Duration = Duration::from_nanos(1200);
+/// The most waits that a thread sits out after spinning in vain. Serves `trickle`.
+pub(crate) const MOST_SKIPPED_SPINS: u8 = 31;
+
+/// A worker times its tasks in windows of this many, so that it seldom reads the clock.
+pub(crate) const WINDOW: usize = 32;
+/// A worker that gets through a window in this time, and also finds the queue empty, needs no help.
+/// Serves `hand-off` and `join-all` with spare workers.
+pub(crate) const KEEPING_UP: Duration = Duration::from_micros(2 * WINDOW as u64);
+/// How often the watching worker checks that the others still keep up.
+pub(crate) const WATCH_INTERVAL: Duration = Duration::from_micros(50);
+/// A worker that gets through a window in this time spends most of it on the queue, and so lets
+/// [`BATCH`] tasks pile up. Serves `bounded` and `unbounded`.
+pub(crate) const QUEUE_BOUND: Duration = Duration::from_nanos(200 * WINDOW as u64);
+/// A submitter queues about one tiny task in each pause.
+pub(crate) const BATCH: usize = 256;
+
+/// The longest that blocked threads wait for half of the queue rather than for one slot, and that
+/// newcomers may pass them. Serves `bounded` and `blocked`.
+pub(crate) const BATCHING: Duration = Duration::from_millis(1);
+
+/// A purge walks the queue. It is always worth this many steps for each task that it removes.
+pub(crate) const STEPS_PER_PURGED_TASK: usize = 64;
+/// Each further step puts off the next purge for expired tasks by this long, about ten times what
+/// the step takes.
+pub(crate) const REST_PER_STEP: Duration = Duration::from_nanos(200);

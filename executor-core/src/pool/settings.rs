@@ -1,0 +1,60 @@
+//! A running pool's settings, and changes to them.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::parts::{Capacity, RejectionPolicy};
+use crate::rules::Growth;
+
+/// The settings in force, from [`ThreadPool::settings`](crate::ThreadPool::settings).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The pool's name.
+    pub name: String,
+    /// The queue's [name](crate::WorkQueue::name).
+    pub queue: &'static str,
+    /// The thread factory's [name](crate::ThreadFactory::name).
+    pub factory: &'static str,
+    /// The queue's capacity.
+    pub capacity: Capacity,
+    /// The threads that stay when idle.
+    pub core_threads: usize,
+    /// The most threads.
+    pub max_threads: usize,
+    /// How long a thread above the core size stays without work.
+    pub keep_alive: Duration,
+    /// Whether core threads time out too.
+    pub allow_core_timeout: bool,
+    /// What the pool tries first when its threads are busy.
+    pub growth: Growth,
+}
+
+/// Changes for [`ThreadPool::tune`](crate::ThreadPool::tune). A field left `None` stays as it is.
+#[derive(Default)]
+pub struct Tuning {
+    /// The threads that stay when idle.
+    pub core_threads: Option<usize>,
+    /// The most threads.
+    pub max_threads: Option<usize>,
+    /// How long a thread above the core size stays without work.
+    pub keep_alive: Option<Duration>,
+    /// Whether core threads time out too.
+    pub allow_core_timeout: Option<bool>,
+    /// The queue's capacity.
+    pub capacity: Option<Capacity>,
+    /// The rejection policy.
+    pub policy: Option<Box<dyn RejectionPolicy>>,
+}
+
+impl fmt::Debug for Tuning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tuning")
+            .field("core_threads", &self.core_threads)
+            .field("max_threads", &self.max_threads)
+            .field("keep_alive", &self.keep_alive)
+            .field("allow_core_timeout", &self.allow_core_timeout)
+            .field("capacity", &self.capacity)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,179 @@
+//! Starting a worker, and its life on the thread that it gets.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::context::Context;
+use super::worker::WorkerLoop;
+use super::{Shared, ThreadPool};
+use crate::idle::Source;
+use crate::panic::{Panic, contain};
+use crate::parts::{Life, ThreadHooks, Worker};
+use crate::rules::{Census, Growth};
+use crate::stats::Event;
+use crate::sync::Deadline;
+use crate::sync::Ordering::Relaxed;
+use crate::task::Task;
+use crate::threads::{Handover, Quota, Reservation};
+
+impl ThreadPool {
+    /// Starts the core threads that are missing, and returns how many it started.
+    ///
+    /// Where admission depends on a thread being idle, as with a hand-off or
+    /// [`Growth::ThreadsFirst`], it also waits up to a second for them to be ready.
+    pub fn prestart(&self) -> usize {
+        let (pool, census) = (&*self.shared, self.shared.census());
+        let started = pool.start_core_threads(census.core);
+        if census.hands_off || census.growth == Growth::ThreadsFirst {
+            let limit = Deadline::after(Duration::from_secs(1));
+            (pool.changed).wait_until(limit, || !pool.control.is_starting_worker());
+        }
+        started
+    }
+}
+
+impl Shared {
+    /// Starts a worker with `task` if that is `wanted`. Otherwise it gives the task back, with a cause
+    /// if the factory was tried.
+    pub(super) fn start_with(
+        &self,
+        task: Task,
+        wanted: impl Fn(Census) -> bool,
+    ) -> Result<(), (Task, Option<io::Error>)> {
+        if self.backlog.is_closing() || !self.reserve(wanted) {
+            return Err((task, None));
+        }
+        (self.launch(Reservation::with(task))).map_err(|(mut reservation, cause)| {
+            let task = reservation.first.take().expect("no thread took it");
+            self.start_failed(reservation, false);
+            (task, Some(cause))
+        })
+    }
+
+    /// Starts a worker for the queued tasks, unless a retry will.
+    pub(super) fn start_for_queue(&self) -> bool {
+        let wanted = Census::starts_for_queue;
+        wanted(self.census()) && !self.retries.is_planned() && self.start_if(wanted)
+    }
+
+    /// Starts a worker for each queued task, as far as the sizes allow.
+    pub(super) fn grow_for_queue(&self) {
+        _ = (0..self.backlog.queued()).all(|_| self.start_for_queue());
+    }
+
+    pub(super) fn start_core_threads(&self, most: usize) -> usize {
+        let missing = |pool: Census| pool.is_running() && pool.workers < pool.core;
+        (0..most).take_while(|_| self.start_if(missing)).count()
+    }
+
+    fn start_if(&self, wanted: impl Fn(Census) -> bool) -> bool {
+        self.reserve(wanted) && self.start(Reservation::default())
+    }
+
+    pub(super) fn start(&self, reservation: Reservation) -> bool {
+        let failed = |(reservation, _)| self.start_failed(reservation, false);
+        self.launch(reservation).map_err(failed).is_ok()
+    }
+
+    fn reserve(&self, wanted: impl Fn(Census) -> bool) -> bool {
+        let before = self.control.reserve_if(wanted);
+        if before.is_some_and(|pool| pool.workers == pool.core) {
+            // Parked workers set no timer while the pool was within its core size.
+            self.idle.unpark_all();
+        }
+        before.is_some()
+    }
+
+    /// Calls the factory, and gives the reservation back if it got no thread.
+    fn launch(&self, reservation: Reservation) -> Result<(), (Reservation, io::Error)> {
+        self.retries.attempt();
+        let (handover, hooks) = (Arc::new(Handover::new(reservation)), self.hooks());
+        let spawned = self.roster.spawn(|| {
+            let life = Box::new(Launched {
+                _quota: Quota::take()?,
+                pool: self.to_arc(),
+                index: self.next_index.fetch_add(1, Relaxed),
+                handover: Arc::clone(&handover),
+            });
+            let index = life.index;
+            Panic::catch(|| hooks.factory.spawn(Worker { index, life })).unwrap_or_else(|panic| {
+                let error = io::Error::other(format!("the thread factory panicked: {panic}"));
+                self.record(Event::StrayPanic);
+                panic.swallow();
+                Err(error)
+            })
+        });
+        let dropped = || io::Error::other("the thread factory dropped its worker");
+        let failure = match spawned {
+            Ok(()) => handover.let_go().map(|it| (it, dropped())),
+            Err(error) => handover.take().map(|it| (it, error)),
+        };
+        failure.map_or(Ok(()), Err)?;
+        self.control.note_peak();
+        Ok(())
+    }
+
+    /// Whether a worker that has left should stay after all, and with which task. Under a limit on
+    /// threads no other can start while this one lives, and a start that is under way may fail.
+    fn after_leaving(&self) -> Option<Reservation> {
+        let is_deserted = |pool: Census| pool.serves_queue() && pool.workers == 0;
+        let rejoins = || !self.queue().is_empty() && self.reserve(is_deserted);
+        if rejoins() {
+            return Some(Reservation::default());
+        }
+        if self.census().workers > 0 {
+            self.attend_to_queue();
+        }
+        self.refresh();
+        let is_unneeded = || self.control.ready() > 0 || self.census().workers == 0;
+        if !is_unneeded() {
+            (self.changed).wait_until(Deadline::NEVER, || {
+                is_unneeded() || self.retries.has_orphan()
+            });
+        }
+        (self.retries.take_orphan()).or_else(|| rejoins().then(Reservation::default))
+    }
+}
+
+/// A worker on its way through the factory.
+struct Launched {
+    pool: Arc<Shared>,
+    index: usize,
+    handover: Arc<Handover<Reservation>>,
+    _quota: Quota,
+}
+
+impl Life for Launched {
+    fn pool_name(&self) -> &str {
+        &self.pool.name
+    }
+
+    fn run(self: Box<Self>, hooks: &ThreadHooks) {
+        let (pool, index) = (&self.pool, self.index);
+        let Some(reservation) = self.handover.take() else {
+            return;
+        };
+        pool.roster.stay_until_exit();
+        if !contain(|| hooks.on_start.iter().for_each(|hook| hook(index))) {
+            pool.record(Event::StrayPanic);
+            return pool.start_failed(reservation, true);
+        }
+        pool.retries.reset();
+        let mut next = Some(reservation);
+        while let Some(reservation) = next {
+            Context::enter(pool, index, |it| WorkerLoop::run(it, reservation.first));
+            next = pool.after_leaving();
+        }
+        pool.reap();
+        pool.contain(|| hooks.on_stop.iter().for_each(|hook| hook(index)));
+    }
+}
+
+impl Drop for Launched {
+    fn drop(&mut self) {
+        if let Some(reservation) = self.handover.let_go() {
+            self.pool.start_failed(reservation, true);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Tasks that leave the pool unrun.
+//!
+//! A task's fate is counted when it leaves the pool, by whoever holds it then. A cancelled task is
+//! therefore counted when its tombstone is purged, or when a worker reaches that.
+
+use super::{Shared, registry};
+use crate::stats::Event;
+use crate::task::cell::{Claim, Claimed};
+use crate::task::{Fate, JoinError, PoolId, Task};
+use crate::waiters::Mode;
+
+/// Resolves a claimed task with `error`, and tells the pool that is left with its tombstone.
+pub(crate) fn revoke(owner: PoolId, claimed: Claimed, error: JoinError) {
+    match registry::find(owner) {
+        Some(pool) => {
+            // The handle comes first, since a destructor in the purge may wait for it.
+            claimed.fail(error, &*pool);
+            pool.add_tombstone();
+        }
+        None => claimed.fail(error, &()),
+    }
+}
+
+impl Shared {
+    /// Counts a task that leaves unrun, as `fate` unless its handle got there first.
+    pub(super) fn count_unrun(&self, task: &Task, fate: Fate) {
+        if let Some(fate) = self.backlog.release(task).map_or(Some(fate), Claim::fate) {
+            self.record(Event::Settled(fate));
+        }
+    }
+
+    /// Drops a task that has been counted, and resolves its handle.
+    pub(super) fn dismiss(&self, task: Task, fate: Fate) {
+        if let Some(ticket) = task.ticket() {
+            ticket.dismiss(JoinError::of(fate), self);
+        }
+        self.contain(|| drop(task));
+    }
+
+    pub(super) fn dispose(&self, task: Task, fate: Fate) {
+        self.count_unrun(&task, fate);
+        self.dismiss(task, fate);
+    }
+
+    /// Counts all of the tasks, calls `announce`, and then drops them. One of them may own the pool
+    /// and wait for its end.
+    pub(super) fn dispose_all(&self, tasks: Vec<Task>, fate: Fate, announce: impl FnOnce()) {
+        tasks.iter().for_each(|task| self.count_unrun(task, fate));
+        announce();
+        tasks.into_iter().for_each(|task| self.dismiss(task, fate));
+    }
+
+    pub(super) fn add_tombstone(&self) {
+        let purged = self.backlog.add_tombstone();
+        if purged.is_empty() {
+            self.line.slot_freed(self, None);
+        }
+        self.dispose_purged(purged);
+    }
+
+    /// Frees the slots of tasks that will never run, for a submitter that needs one.
+    pub(super) fn reclaim(&self) {
+        self.dispose_purged(self.backlog.reclaim());
+    }
+
+    fn dispose_purged(&self, purged: Vec<Task>) {
+        if !purged.is_empty() {
+            self.dispose_all(purged, Fate::Expired, || self.refresh());
+        }
+    }
+
+    /// While anybody waits for room, has the timer reclaim the slot of the next task to expire.
+    pub(super) fn watch_expiry(&self) {
+        let next = self.backlog.next_expiry();
+        if next.is_never() || self.line.mode() == Mode::Empty {
+            return;
+        }
+        let mut alarm = self.expiry_alarm.lock();
+        if !alarm.as_ref().is_some_and(|it| it.rings_by(next)) {
+            *alarm = self.at(next, |pool| {
+                pool.expiry_alarm.lock().take();
+                pool.reclaim();
+                pool.watch_expiry();
+            });
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Counters and observers. The pool tells them of each [`Event`] through [`Monitor::record`].
+//!
+//! Each worker and each stripe of submitters has its own counters, and a reader sums them.
+
+#[cfg(feature = "metrics")]
+mod metrics;
+mod probe;
+#[cfg(feature = "recorder")]
+mod recorder;
+mod snapshot;
+#[cfg(feature = "tracing")]
+mod span;
+mod timing;
+
+use std::sync::Arc;
+
+pub(crate) use probe::{Observed, Probe};
+#[cfg(feature = "recorder")]
+pub use recorder::{Recorder, Recording};
+pub use snapshot::Stats;
+pub use timing::Timing;
+
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicBool, AtomicU64, Mutex, Stripes};
+use crate::task::{Fate, TaskInfo};
+use probe::Observers;
+
+/// Something that happened in a pool.
+#[derive(Clone, Copy)]
+pub(crate) enum Event<'a> {
+    /// A task went straight into the queue. The gate has counted it, which costs less.
+    Queued,
+    /// Any other task was submitted.
+    Submitted,
+    Settled(Fate),
+    /// A worker has run a task.
+    Ran(&'a Tally, Fate),
+    /// A worker has taken a task, or is done with it.
+    Active(&'a Tally, bool),
+    /// The threads or the queued tasks may have changed in number.
+    Changed,
+    FailedStart,
+    StrayPanic,
+}
+
+/// The counters of one worker, or of a stripe of other threads.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Tally {
+    active: AtomicBool,
+    fates: [AtomicU64; Fate::COUNT],
+    attempts: AtomicU64,
+}
+
+pub(crate) struct Monitor {
+    others: Stripes<Tally>,
+    workers: Mutex<Vec<Arc<Tally>>>,
+    failed_starts: AtomicU64,
+    stray_panics: AtomicU64,
+    observers: Option<Arc<Observers>>,
+}
+
+impl Monitor {
+    pub(crate) fn new(observed: Observed, pool: &str) -> Self {
+        Self {
+            others: Stripes::new(),
+            workers: Mutex::default(),
+            failed_starts: AtomicU64::new(0),
+            stray_panics: AtomicU64::new(0),
+            observers: observed.start(pool),
+        }
+    }
+
+    /// `levels` gives the threads and the queued tasks, if an observer wants them.
+    #[inline(always)]
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(crate) fn record(&self, event: Event<'_>, levels: impl Fn() -> (usize, usize)) {
+        let count = |counter: &AtomicU64| _ = counter.fetch_add(1, Relaxed);
+        match event {
+            Event::Queued | Event::Changed => {}
+            Event::Submitted => count(&self.others.mine().attempts),
+            Event::Settled(fate) => count(&self.others.mine().fates[fate as usize]),
+            Event::Ran(tally, fate) => {
+                // One thread writes it, which saves an atomic addition.
+                let counter = &tally.fates[fate as usize];
+                counter.store(counter.load(Relaxed) + 1, Relaxed);
+            }
+            Event::Active(tally, active) => tally.active.store(active, Release),
+            Event::FailedStart => count(&self.failed_starts),
+            Event::StrayPanic => count(&self.stray_panics),
+        }
+        #[cfg(feature = "metrics")]
+        if let Some(observers) = &self.observers {
+            observers.publish(event, &levels);
+        }
+    }
+
+    /// What is to travel with a task that is being submitted, if anything observes the pool.
+    #[inline]
+    pub(crate) fn probe(&self, info: TaskInfo) -> Option<Probe> {
+        Some(Probe::new(self.observers.as_ref()?, info))
+    }
+
+    pub(crate) fn add_worker(&self) -> Arc<Tally> {
+        let tally = Arc::default();
+        self.workers.lock().push(Arc::clone(&tally));
+        tally
+    }
+
+    /// Keeps the counts of a worker that leaves. They move under the lock that readers hold.
+    pub(crate) fn remove_worker(&self, tally: &Arc<Tally>) {
+        let mut workers = self.workers.lock();
+        workers.retain(|it| !Arc::ptr_eq(it, tally));
+        for (total, own) in self.others.mine().fates.iter().zip(&tally.fates) {
+            total.fetch_add(own.load(Relaxed), Relaxed);
+        }
+    }
+
+    /// The figures that come from events. The pool adds the others.
+    pub(crate) fn stats(&self) -> Stats {
+        let (mut fates, mut attempts, mut active) = ([0; Fate::COUNT], 0, 0);
+        let workers = self.workers.lock();
+        for tally in workers.iter().map(|it| &**it).chain(self.others.iter()) {
+            attempts += tally.attempts.load(Relaxed);
+            active += usize::from(tally.active.load(Acquire));
+            for (total, counter) in fates.iter_mut().zip(&tally.fates) {
+                *total += counter.load(Relaxed);
+            }
+        }
+        drop(workers);
+
+        let (of, observers) = (|fate: Fate| fates[fate as usize], self.observers.as_deref());
+        Stats {
+            active,
+            attempts,
+            completed: of(Fate::Completed) + of(Fate::RanInCaller),
+            ran_in_caller: of(Fate::RanInCaller),
+            panicked: of(Fate::Panicked),
+            rejected: of(Fate::Rejected),
+            discarded: of(Fate::Discarded),
+            cancelled: of(Fate::Cancelled),
+            expired: of(Fate::Expired),
+            drained: of(Fate::Drained),
+            forwarded: of(Fate::Forwarded),
+            abandoned: of(Fate::Abandoned),
+            failed_starts: self.failed_starts.load(Relaxed),
+            stray_panics: self.stray_panics.load(Relaxed) + observers.map_or(0, Observers::panics),
+            timing: observers.and_then(Observers::timing),
+            ..Stats::default()
+        }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_counts_of_a_worker_outlast_it() {
+        let monitor = Monitor::new(Observed::default(), "pool");
+        let record = |event: Event<'_>| monitor.record(event, || (0, 0));
+        let worker = monitor.add_worker();
+        record(Event::Active(&worker, true));
+        record(Event::Ran(&worker, Fate::Completed));
+        record(Event::Settled(Fate::RanInCaller));
+        let stats = monitor.stats();
+        assert_eq!((stats.active, stats.completed), (1, 2));
+
+        monitor.remove_worker(&worker);
+        let stats = monitor.stats();
+        assert_eq!((stats.active, stats.completed), (0, 2));
+    }
+}

@@ -1,0 +1,151 @@
+//! Opt-in observers, and the probe that they send with each task.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+#[cfg(feature = "recorder")]
+use super::recorder::{Buffer, Record};
+use super::timing::{Times, Timing};
+#[cfg(feature = "metrics")]
+use super::{Event, metrics::Metrics};
+use crate::panic::Panic;
+use crate::task::{Body, Runner, TaskInfo};
+
+/// What a builder was asked to observe.
+#[derive(Default)]
+pub(crate) struct Observed {
+    pub(crate) timing: bool,
+    pub(crate) metrics: bool,
+    pub(crate) tracing: bool,
+    #[cfg(feature = "recorder")]
+    pub(crate) recorder: Option<Arc<Buffer>>,
+}
+
+impl Observed {
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(super) fn start(self, pool: &str) -> Option<Arc<Observers>> {
+        let any = self.timing || self.metrics || self.tracing;
+        #[cfg(feature = "recorder")]
+        let any = any || self.recorder.is_some();
+        any.then(|| {
+            Arc::new(Observers {
+                times: self.timing.then(Times::new),
+                #[cfg(feature = "metrics")]
+                metrics: self.metrics.then(|| Metrics::register(pool)),
+                panics: AtomicU64::new(0),
+                observed: self,
+            })
+        })
+    }
+}
+
+/// Aligned so that reading it does not touch the reference count, which every task writes.
+#[repr(align(128))]
+pub(super) struct Observers {
+    #[cfg_attr(not(any(feature = "recorder", feature = "tracing")), expect(dead_code))]
+    observed: Observed,
+    times: Option<Times>,
+    #[cfg(feature = "metrics")]
+    metrics: Option<Metrics>,
+    /// Of the `metrics` recorder. Counted here, since a task may end when its pool is gone.
+    panics: AtomicU64,
+}
+
+impl Observers {
+    pub(super) fn timing(&self) -> Option<Timing> {
+        self.times.as_ref().map(Times::sum)
+    }
+
+    pub(super) fn panics(&self) -> u64 {
+        self.panics.load(Relaxed)
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl Observers {
+    #[inline(never)]
+    pub(super) fn publish(&self, event: Event<'_>, levels: &dyn Fn() -> (usize, usize)) {
+        self.with_metrics(|metrics| metrics.publish(event, levels));
+    }
+
+    /// A recorder is user code, so its panics are contained like those of a hook.
+    fn with_metrics(&self, f: impl FnOnce(&Metrics)) {
+        if !crate::panic::contain(|| self.metrics.as_ref().map_or((), f)) {
+            self.panics.fetch_add(1, Relaxed);
+        }
+    }
+}
+
+/// Travels with a task's closure, so that it sees the task wherever that runs or is dropped.
+pub(crate) struct Probe {
+    observers: Arc<Observers>,
+    arrived: Instant,
+    started: Option<Instant>,
+    #[cfg_attr(not(feature = "recorder"), expect(dead_code))]
+    info: TaskInfo,
+    returned: bool,
+    #[cfg(feature = "tracing")]
+    origin: Option<super::span::Origin>,
+}
+
+impl Probe {
+    #[cold]
+    pub(super) fn new(observers: &Arc<Observers>, info: TaskInfo) -> Self {
+        #[cfg(feature = "recorder")]
+        (observers.observed.recorder.iter()).for_each(|buffer| buffer.expect());
+        Self {
+            observers: Arc::clone(observers),
+            arrived: Instant::now(),
+            started: None,
+            info,
+            returned: false,
+            #[cfg(feature = "tracing")]
+            origin: (observers.observed.tracing).then(super::span::Origin::current),
+        }
+    }
+
+    pub(crate) fn around<T>(self, f: impl FnOnce() -> T) -> impl Body<T> {
+        Probed(self, f)
+    }
+}
+
+struct Probed<F>(Probe, F);
+
+impl<T, F: FnOnce() -> T> Body<T> for Probed<F> {
+    /// The span covers the hooks, and the times do not.
+    #[cfg_attr(not(feature = "tracing"), expect(unused_mut))]
+    fn call(mut self, runner: &dyn Runner) -> Result<T, Panic> {
+        #[cfg(feature = "tracing")]
+        let _entered = self.0.origin.take().map(|origin| origin.enter(runner));
+        let timed = move || {
+            let Self(mut probe, f) = self;
+            probe.started = Some(Instant::now());
+            let value = f();
+            probe.returned = true;
+            value
+        };
+        timed.call(runner)
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        let observers = &*self.observers;
+        let times = (self.started).map(|started| (started - self.arrived, started.elapsed()));
+        if let Some((wait, run)) = times {
+            observers.times.iter().for_each(|it| it.add(wait, run));
+            #[cfg(feature = "metrics")]
+            observers.with_metrics(|metrics| metrics.time(wait, run));
+        }
+        #[cfg(feature = "recorder")]
+        if let Some(buffer) = &observers.observed.recorder {
+            buffer.push(Record {
+                arrived: self.arrived,
+                service: times.map(|(_, run)| run),
+                priority: self.info.priority,
+                returned: self.returned,
+            });
+        }
+    }
+}

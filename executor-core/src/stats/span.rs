@@ -1,0 +1,62 @@
+//! Running a task in the `tracing` context of its submitter.
+
+use tracing::dispatcher::{self, DefaultGuard, Dispatch};
+use tracing::span::{EnteredSpan, Span};
+use tracing::subscriber::NoSubscriber;
+
+use crate::task::Runner;
+
+/// The most spans to step out of. It stops a subscriber that never reports an exit.
+const DEEPEST: usize = 1024;
+
+/// The subscriber and the span that were current when a task was submitted.
+pub(super) struct Origin(Dispatch, Span);
+
+/// A thread's stay in an [`Origin`]. A subscriber is user code, so its panics are contained.
+pub(super) struct Entered<'a> {
+    runner: &'a dyn Runner,
+    span: Option<EnteredSpan>,
+    /// The spans of a joining task, innermost first, which a task without a span must not inherit.
+    exited: Vec<Span>,
+    _subscriber: Option<DefaultGuard>,
+}
+
+impl Origin {
+    pub(super) fn current() -> Self {
+        Self(dispatcher::get_default(Dispatch::clone), Span::current())
+    }
+
+    pub(super) fn enter(self, runner: &dyn Runner) -> Entered<'_> {
+        let Self(subscriber, own) = self;
+        // A submitter without a subscriber leaves the worker its own.
+        let is_set = !subscriber.is::<NoSubscriber>();
+        let _subscriber = is_set.then(|| dispatcher::set_default(&subscriber));
+        let (mut span, mut exited) = (None, Vec::new());
+        runner.contain(|| {
+            let outer = || own.is_disabled().then(Span::current);
+            while let Some(outer) = outer().filter(|it| !it.is_disabled() && exited.len() < DEEPEST)
+            {
+                outer.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+                exited.push(outer);
+            }
+            span = Some(own.entered());
+        });
+        Entered {
+            runner,
+            span,
+            exited,
+            _subscriber,
+        }
+    }
+}
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        self.runner.contain(|| {
+            self.span = None;
+            while let Some(outer) = self.exited.pop() {
+                outer.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+            }
+        });
+    }
+}

@@ -1,0 +1,259 @@
+//! Waiting for the result of a task.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::wait::{Awaited, Help, wait};
+use crate::pool;
+use crate::sync::Deadline;
+use crate::task::cell::{CellRef, Claim, Receiver};
+use crate::task::{JoinError, PoolId, TaskInfo};
+
+/// The result of a submitted task, to [`join`](Self::join) or to `.await`.
+///
+/// A handle always resolves: if the task never runs, the error says why. Dropping a handle lets the
+/// task run on, unless it is set to [`cancel_on_drop`](Self::cancel_on_drop).
+///
+/// ```
+/// # let pool = poolsmith::presets::fixed(2).build()?;
+/// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+///
+/// # pollster::block_on(async {
+/// assert_eq!(pool.submit(|| 6 * 7)?.await?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Handle<T> {
+    receiver: Receiver<T>,
+    info: TaskInfo,
+    start_by: Deadline,
+    cancel_on_drop: bool,
+}
+
+impl<T> Handle<T> {
+    #[inline]
+    pub(super) fn new(receiver: Receiver<T>, info: TaskInfo, start_by: Deadline) -> Self {
+        Self {
+            receiver,
+            info,
+            start_by,
+            cancel_on_drop: false,
+        }
+    }
+
+    /// Waits for the task and returns its result.
+    ///
+    /// A worker that joins an unstarted task of its own pool runs that task itself, so tasks can
+    /// wait for tasks without deadlock. In a pool of one thread it first runs the tasks that are
+    /// [ahead](crate::Builder::strict_order) of it. If [`shutdown_now`](crate::ThreadPool::shutdown_now)
+    /// has handed the task back, the worker cancels it instead. A task on a hand-off is left to the
+    /// worker that it was accepted for.
+    ///
+    /// # Panics
+    ///
+    /// If the result was already taken by polling the handle to completion.
+    #[inline]
+    pub fn join(mut self) -> Result<T, JoinError> {
+        if !self.cell().is_done() && !self.wait(Deadline::NEVER) {
+            return Err(JoinError::Deadlock);
+        }
+        self.take()
+    }
+
+    /// Waits at most `limit` for the result, and otherwise gives the handle back.
+    ///
+    /// To keep its limit, this never runs the task on the calling thread unless the limit is
+    /// `Duration::MAX`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # let pool = poolsmith::presets::single().build()?;
+    /// let slow = pool.submit(|| poolsmith::sleep(Duration::MAX))?;
+    /// let slow = slow.join_timeout(Duration::from_millis(1)).unwrap_err();
+    /// assert!(!slow.is_finished());
+    /// slow.cancel();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join_timeout(self, limit: Duration) -> Result<Result<T, JoinError>, Self> {
+        if limit == Duration::MAX || self.wait(Deadline::after(limit)) {
+            Ok(self.join())
+        } else {
+            Err(self)
+        }
+    }
+
+    /// Whether [`join`](Self::join) would return at once.
+    pub fn is_finished(&self) -> bool {
+        self.help(None);
+        self.cell().is_done()
+    }
+
+    /// Cancels the task. Returns true if that kept it from starting.
+    ///
+    /// An unstarted task resolves as [`JoinError::Cancelled`], and what it captured is dropped before
+    /// this returns. A running task is [interrupted](crate::interrupted), and the handle gets
+    /// whatever it then returns.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use poolsmith::JoinError;
+    /// let pool = poolsmith::presets::single().build()?;
+    /// let first = pool.submit(|| poolsmith::sleep(Duration::MAX))?;
+    /// let second = pool.submit(|| unreachable!())?;
+    ///
+    /// assert!(second.cancel());
+    /// assert!(matches!(second.join(), Err(JoinError::Cancelled)));
+    /// first.cancel();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn cancel(&self) -> bool {
+        if self.cell().is_done() {
+            return false;
+        }
+        let unstarted = self.revoke(JoinError::Cancelled);
+        if !unstarted {
+            self.cell().interrupt();
+        }
+        unstarted
+    }
+
+    /// Makes dropping the handle [cancel](Self::cancel) the task, such as when the request that
+    /// awaits it goes away.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # let pool = poolsmith::presets::single().build()?;
+    /// let endless = pool.submit(|| poolsmith::sleep(Duration::MAX))?.cancel_on_drop();
+    /// drop(endless);
+    /// assert!(pool.wait_idle(Duration::from_secs(60)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn cancel_on_drop(mut self) -> Self {
+        self.cancel_on_drop = true;
+        self
+    }
+
+    #[inline]
+    pub(super) fn cell(&self) -> &CellRef {
+        self.receiver.cell()
+    }
+
+    pub(super) fn remote(&self) -> Remote {
+        Remote(self.cell().share(), self.info, self.start_by)
+    }
+
+    /// Waits until the result is there, and says whether it is. A wait that could never end is not
+    /// begun.
+    pub(super) fn wait(&self, limit: Deadline) -> bool {
+        let worker = pool::current().filter(|it| it.answers_for(self.cell().owner()));
+        let is_hopeless = worker.as_ref().is_some_and(|it| it.is_within(self.cell()));
+        self.is_finished() || !(is_hopeless && limit.is_never()) && wait(worker, limit, &mut &*self)
+    }
+
+    pub(super) fn help(&self, worker: Option<&pool::Context>) -> bool {
+        help(worker, self.cell(), self.info, self.start_by)
+    }
+
+    #[inline]
+    fn take(&mut self) -> Result<T, JoinError> {
+        self.receiver.take().expect("the result was already taken")
+    }
+
+    /// Resolves the task with `error`, if it has not started.
+    pub(super) fn revoke(&self, error: JoinError) -> bool {
+        revoke(self.cell(), error)
+    }
+}
+
+impl<T> Awaited for &Handle<T> {
+    const PAUSES: u32 = 1;
+
+    fn is_done(&mut self) -> bool {
+        self.cell().is_done()
+    }
+
+    fn register(&mut self, waker: Waker) {
+        self.receiver.register(waker);
+    }
+
+    fn help(&mut self, worker: Option<&pool::Context>) -> Help {
+        // Once it is late and has not expired, it has started.
+        let until = Some(self.start_by).filter(|start_by| !start_by.has_passed());
+        match Handle::help(self, worker) {
+            true => Help::Helped,
+            false => Help::WaitUntil(until.unwrap_or(Deadline::NEVER)),
+        }
+    }
+}
+
+/// A way to run a task in the place of a worker, apart from its handle.
+pub(super) struct Remote(pub(super) CellRef, TaskInfo, Deadline);
+
+impl Remote {
+    pub(super) fn help(&self, worker: &pool::Context) -> bool {
+        help(Some(worker), &self.0, self.1, self.2)
+    }
+}
+
+/// Takes a step toward the end of an unstarted task: it expires if it is late, and otherwise a
+/// `worker` of its pool helps. Returns false if there is nothing to do.
+fn help(
+    worker: Option<&pool::Context>,
+    cell: &CellRef,
+    info: TaskInfo,
+    start_by: Deadline,
+) -> bool {
+    if start_by.has_passed() {
+        return revoke(cell, JoinError::Expired);
+    }
+    // Whoever stopped the pool may hold the task until this thread has ended.
+    let handed_back = || pool::is_stopping() && cell.owner() == PoolId::NONE;
+    worker.is_some_and(|it| {
+        it.help(cell, info) || handed_back() && revoke(cell, JoinError::Cancelled)
+    })
+}
+
+fn revoke(cell: &CellRef, error: JoinError) -> bool {
+    let claim = match error {
+        JoinError::Expired => Claim::Expired,
+        _ => Claim::Cancelled,
+    };
+    let claimed = cell.claim(claim);
+    claimed
+        .map(|(claimed, owner)| pool::revoke(owner, claimed, error))
+        .is_some()
+}
+
+impl<T> Future for Handle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if !self.is_finished() {
+            self.receiver.register(context.waker().clone());
+            if !self.cell().is_done() {
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(self.take())
+    }
+}
+
+impl<T> Drop for Handle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.cancel_on_drop {
+            self.cancel();
+        }
+    }
+}
+
+impl<T> fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("finished", &self.cell().is_done())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,164 @@
+//! References to a result cell, and the claim on its closure.
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::Waker;
+
+use super::state::{Claim, State};
+use super::{Erased, Header, update};
+use crate::sync::Ordering::{AcqRel, Relaxed};
+use crate::task::{JoinError, PoolId, Runner};
+
+/// One counted reference to a cell.
+pub(crate) struct CellRef(pub(super) NonNull<dyn Erased>);
+
+// SAFETY: the closure and the result are `Send` and the watcher is `Sync`, as `new_borrowing`
+// demands, and the state word gives each to one thread at a time.
+unsafe impl Send for CellRef {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for CellRef {}
+
+impl CellRef {
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: the reference keeps the cell alive, and `repr(C)` puts the header first.
+        unsafe { self.0.cast().as_ref() }
+    }
+
+    #[inline]
+    fn cell(&self) -> &dyn Erased {
+        // SAFETY: the reference keeps the cell alive.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Another reference. There are never more than a few.
+    pub(crate) fn share(&self) -> Self {
+        let before = State(self.header().state.fetch_add(State::ONE_REFERENCE, Relaxed));
+        debug_assert!(before.references() < 8);
+        Self(self.0)
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        self.header().state().has(State::DONE)
+    }
+
+    /// The pool that owns the task, or owned it when it started.
+    pub(crate) fn owner(&self) -> PoolId {
+        self.header().state().owner()
+    }
+
+    pub(crate) fn is_unclaimed_in(&self, pool: PoolId) -> bool {
+        let state = self.header().state();
+        state.claim().is_none() && state.owner() == pool
+    }
+
+    /// Whether a worker of `pool` has begun to run the closure.
+    pub(crate) fn has_started_in(&self, pool: PoolId) -> bool {
+        let state = self.header().state();
+        matches!(state.claim(), Some(Claim::Holder | Claim::Joiner)) && state.owner() == pool
+    }
+
+    /// Claims the closure if nobody has, and if `allowed` of the pool that owns the task.
+    #[inline]
+    pub(super) fn claim_if(
+        &self,
+        claim: Claim,
+        allowed: impl Fn(PoolId) -> bool,
+    ) -> Result<State, State> {
+        update(&self.header().state, |state| {
+            (state.claim().is_none() && allowed(state.owner())).then_some(state.with_claim(claim).0)
+        })
+    }
+
+    /// Claims the closure if nobody has. Also names the pool that is left with a tombstone.
+    pub(crate) fn claim(&self, claim: Claim) -> Option<(Claimed, PoolId)> {
+        let before = self.claim_if(claim, |_| true).ok()?;
+        Some((Claimed(self.share()), before.owner()))
+    }
+
+    /// Claims the closure for a waiting worker of `pool`, if that is where the task is.
+    pub(crate) fn claim_within(&self, pool: PoolId) -> Option<Claimed> {
+        self.claim_if(Claim::Joiner, |owner| owner == pool).ok()?;
+        Some(Claimed(self.share()))
+    }
+
+    pub(crate) fn interrupt(&self) {
+        self.header().state.fetch_or(State::INTERRUPTED, AcqRel);
+        let sleeper = self.header().waiters.lock().sleeper.take();
+        if let Some(sleeper) = sleeper {
+            sleeper.unpark();
+        }
+    }
+
+    /// Gives up the reference, which the update from `before` has already subtracted.
+    #[inline]
+    pub(super) fn released(self, before: State) {
+        let cell = ManuallyDrop::new(self).0;
+        if before.references() == 1 {
+            // SAFETY: that was the last reference, and the cell came from a box.
+            drop(unsafe { Box::from_raw(cell.as_ptr()) });
+        }
+    }
+}
+
+impl Drop for CellRef {
+    #[inline]
+    fn drop(&mut self) {
+        let mut before = self.header().state();
+        if before.references() > 1 {
+            before = State(self.header().state.fetch_sub(State::ONE_REFERENCE, AcqRel));
+        }
+        Self(self.0).released(before);
+    }
+}
+
+/// The won claim on a closure, and the duty to finish its cell.
+#[must_use]
+pub(crate) struct Claimed(pub(super) CellRef);
+
+impl Claimed {
+    #[inline]
+    pub(crate) fn run(self, runner: &dyn Runner) {
+        // SAFETY: `self` is the claim, and is used up here.
+        unsafe { self.0.cell().run(runner) };
+        self.publish(runner);
+    }
+
+    pub(crate) fn fail(self, error: JoinError, runner: &dyn Runner) {
+        // SAFETY: `self` is the claim, and is used up here.
+        unsafe { self.0.cell().fail(error, runner) };
+        self.publish(runner);
+    }
+
+    #[inline]
+    fn publish(self, runner: &dyn Runner) {
+        let Self(cell) = self;
+        if cell.header().state().has(State::DETACHED) {
+            // SAFETY: this is the claim, and `DONE` is not set.
+            unsafe { cell.cell().drop_result(runner) };
+        }
+        runner.available();
+        let unwatched = update(&cell.header().state, |state| {
+            let plain = !state.has(State::AWAITED | State::DETACHED);
+            plain.then_some((state.0 | State::DONE) - State::ONE_REFERENCE)
+        });
+        if let Ok(before) = unwatched {
+            return cell.released(before);
+        }
+
+        let header = cell.header();
+        let attached =
+            |state: State| (!state.has(State::DETACHED)).then_some(state.0 | State::DONE);
+        if update(&header.state, attached).is_ok() {
+            let waker = header.waiters.lock().receiver.take();
+            runner.contain(|| waker.into_iter().for_each(Waker::wake));
+        } else {
+            // SAFETY: this is the claim, and `DONE` is not set.
+            unsafe { cell.cell().drop_result(runner) };
+            header.state.fetch_or(State::DONE, AcqRel);
+        }
+        runner.contain(|| cell.cell().announce());
+    }
+}

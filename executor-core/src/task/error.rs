@@ -1,0 +1,153 @@
+//! The errors of submitting a task and of joining it.
+
+use std::{fmt, io};
+
+use super::{Fate, Task};
+use crate::panic::Panic;
+
+/// Why a pool refused a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every thread is busy and the queue is full.
+    Saturated,
+    /// The pool takes no more tasks.
+    ShutDown,
+    /// The pool has no thread, and the factory could not start one.
+    NoThread,
+    /// The task's [deadline](crate::TaskBuilder::start_within) passed while it waited for room.
+    Expired,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Saturated => "every thread is busy and the queue is full",
+            Self::ShutDown => "the pool is shut down",
+            Self::NoThread => "no thread could be started",
+            Self::Expired => "the task expired while it waited for room",
+        })
+    }
+}
+
+/// A task that the pool refused. It has not run, and the pool will not run it.
+///
+/// ```
+/// # use poolsmith::{Reason, presets};
+/// let pool = presets::single().build()?;
+/// pool.shutdown();
+///
+/// let rejected = pool.execute(|| println!("late")).unwrap_err();
+/// assert_eq!(rejected.reason(), Reason::ShutDown);
+/// rejected.into_task().run();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[error("task rejected: {reason}")]
+pub struct Rejected {
+    task: Task,
+    reason: Reason,
+    #[source]
+    cause: Option<io::Error>,
+}
+
+impl Rejected {
+    /// Hands `task` back for `reason`.
+    #[inline]
+    pub fn new(reason: Reason, task: Task) -> Self {
+        let cause = None;
+        Self {
+            task,
+            reason,
+            cause,
+        }
+    }
+
+    pub(crate) fn no_thread(cause: io::Error, task: Task) -> Self {
+        Self {
+            cause: Some(cause),
+            ..Self::new(Reason::NoThread, task)
+        }
+    }
+
+    /// The task, if there was no room for it. Any other refusal is final.
+    #[inline]
+    pub(crate) fn if_saturated(self) -> Result<Task, Self> {
+        match self.reason {
+            Reason::Saturated => Ok(self.task),
+            _ => Err(self),
+        }
+    }
+
+    /// Why the task was refused.
+    #[inline]
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The task that was refused.
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// The task, to [run](Task::run) or to [submit again](crate::ThreadPool::execute_task).
+    #[inline]
+    pub fn into_task(self) -> Task {
+        self.task
+    }
+}
+
+/// Why a task has no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum JoinError {
+    /// It ran and panicked.
+    #[error("the task panicked: {0}")]
+    Panicked(Panic),
+    /// It was cancelled before it started.
+    #[error("the task was cancelled before it started")]
+    Cancelled,
+    /// It did not start within its [limit](crate::TaskBuilder::start_within).
+    #[error("the task waited too long to start")]
+    Expired,
+    /// It had not finished within the limit of [`invoke_all`](crate::ThreadPool::invoke_all).
+    #[error("the task did not finish in time")]
+    TimedOut,
+    /// The rejection policy dropped it, on arrival or to make room for another.
+    #[error("the task was discarded by the rejection policy")]
+    Discarded,
+    /// The pool refused it, in a call that reports refusals task by task.
+    #[error("the task was rejected: {0}")]
+    Rejected(Reason),
+    /// It was accepted, but the pool then had no thread and could not start one.
+    #[error("the task was abandoned because no thread could be started")]
+    Abandoned,
+    /// Whoever held it dropped it unrun, such as the caller of
+    /// [`shutdown_now`](crate::ThreadPool::shutdown_now).
+    #[error("the task was dropped before it ran")]
+    Dropped,
+    /// It cannot end before the joiner does, because the joiner runs within it. That happens when a
+    /// task of a one-thread pool joins an earlier one that is waiting for a later one.
+    #[error("the task is waiting for the one that joins it")]
+    Deadlock,
+}
+
+impl JoinError {
+    /// What the handle of a task that is dropped unrun says.
+    pub(crate) fn of(fate: Fate) -> Self {
+        match fate {
+            Fate::Discarded => Self::Discarded,
+            Fate::Cancelled => Self::Cancelled,
+            Fate::Expired => Self::Expired,
+            Fate::Abandoned => Self::Abandoned,
+            _ => Self::Dropped,
+        }
+    }
+
+    pub(crate) fn refused(reason: Reason) -> Self {
+        match reason {
+            Reason::Expired => Self::Expired,
+            reason => Self::Rejected(reason),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The order of the line, and which waiters a free slot may be for.
+//!
+//! A queue may refuse a task although it has free slots, as one with a quota for each tag does. So
+//! waiters with the same labels form a *lane*. A lane that was refused in that way is *capped*: it
+//! gets a permit only when a task has left the queue, and it holds back no other lane.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::task::Waker;
+
+use crate::task::TaskInfo;
+
+/// A waiter's urgency and its number of arrival. Lower goes first.
+pub(super) type Rank = (Reverse<i64>, u64);
+
+#[derive(Default)]
+struct Lane {
+    waiting: BTreeMap<Rank, Waker>,
+    /// The waiters that were woken for a slot, and have not tried it yet.
+    permits: usize,
+    /// The most permits that a capped lane may hold.
+    cap: Option<usize>,
+}
+
+impl Lane {
+    fn next(&self) -> Option<Rank> {
+        let first = self.waiting.first_key_value().map(|(rank, _)| *rank);
+        first.filter(|_| self.cap.is_none_or(|cap| self.permits < cap))
+    }
+}
+
+/// Wakers are user code, so these methods return them instead of waking or dropping them.
+#[derive(Default)]
+pub(super) struct Lanes {
+    lanes: BTreeMap<TaskInfo, Lane>,
+    /// The next waiter of each lane that may have another permit.
+    next: BTreeMap<Rank, TaskInfo>,
+    /// The lanes whose cap is zero.
+    shut: BTreeSet<TaskInfo>,
+    permits: usize,
+}
+
+impl Lanes {
+    /// Changes a lane, and then everything that is derived from it.
+    fn change<R>(&mut self, labels: TaskInfo, change: impl FnOnce(&mut Lane) -> R) -> R {
+        let lane = self.lanes.entry(labels).or_default();
+        let (next, permits) = (lane.next(), lane.permits);
+        let result = change(lane);
+        self.permits = self.permits + lane.permits - permits;
+        if lane.next() != next {
+            next.and_then(|rank| self.next.remove(&rank));
+            self.next.extend(lane.next().map(|rank| (rank, labels)));
+        }
+        self.shut.remove(&labels);
+        if lane.waiting.is_empty() && lane.permits == 0 {
+            self.lanes.remove(&labels);
+        } else if lane.cap == Some(0) {
+            self.shut.insert(labels);
+        }
+        result
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lanes.is_empty()
+    }
+
+    pub(super) fn permits(&self) -> usize {
+        self.permits
+    }
+
+    pub(super) fn join(&mut self, labels: TaskInfo, rank: Rank, waker: Waker) {
+        self.change(labels, |lane| lane.waiting.insert(rank, waker));
+    }
+
+    /// The waker of a waiter that has no permit.
+    pub(super) fn waker(&mut self, labels: TaskInfo, rank: Rank) -> Option<&mut Waker> {
+        self.lanes.get_mut(&labels)?.waiting.get_mut(&rank)
+    }
+
+    /// Gives a permit to the first waiter that may have one.
+    pub(super) fn grant(&mut self) -> Option<(Rank, Waker)> {
+        let labels = *self.next.first_key_value()?.1;
+        self.change(labels, |lane| {
+            lane.permits += 1;
+            lane.waiting.pop_first()
+        })
+    }
+
+    /// Takes back a permit that was of no use. The waiter keeps its rank.
+    pub(super) fn rejoin(&mut self, labels: TaskInfo, rank: Rank, waker: Waker, caps: bool) {
+        self.change(labels, |lane| {
+            lane.permits -= 1;
+            lane.waiting.insert(rank, waker);
+            lane.cap = caps.then_some(0).or(lane.cap);
+        });
+    }
+
+    /// Returns the waiter's waker, unless it had a permit. Then the next of its lane may try too.
+    pub(super) fn leave(&mut self, labels: TaskInfo, rank: Rank) -> Option<Waker> {
+        self.change(labels, |lane| {
+            let waker = lane.waiting.remove(&rank);
+            if waker.is_none() {
+                lane.permits -= 1;
+                lane.cap = lane.cap.map(|cap| cap.max(2) - 1);
+            }
+            waker
+        })
+    }
+
+    /// The queue may take what it has refused. A task that has left makes room for one of its own
+    /// lane, and each other lane gets one try.
+    pub(super) fn reopen(&mut self, left: Option<TaskInfo>) {
+        let capped = |labels: &_| self.lanes.get(labels).is_some_and(|it| it.cap.is_some());
+        if let Some(labels) = left.filter(capped) {
+            self.change(labels, |lane| lane.cap = lane.cap.map(|cap| cap + 1));
+        }
+        while let Some(&labels) = self.shut.first() {
+            self.change(labels, |lane| lane.cap = Some(1));
+        }
+    }
+
+    pub(super) fn lift_caps(&mut self) {
+        for labels in Vec::from_iter(self.lanes.keys().copied()) {
+            self.change(labels, |lane| lane.cap = None);
+        }
+    }
+
+    /// Whether one of `free` slots is left for a newcomer, after those that waiters have a right to.
+    pub(super) fn leaves_slot_for(&self, labels: TaskInfo, free: usize) -> bool {
+        match self.lanes.get(&labels) {
+            Some(lane) => lane.cap.is_none() && free > self.permits + lane.waiting.len(),
+            None => free > self.permits,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tag(tag: u32) -> TaskInfo {
+        TaskInfo { priority: 0, tag }
+    }
+
+    fn rank(number: u64) -> Rank {
+        (Reverse(0), number)
+    }
+
+    /// Waiters with these tags, numbered from 0.
+    fn lanes(tags: &[u32]) -> Lanes {
+        let mut lanes = Lanes::default();
+        for (number, &it) in (0..).zip(tags) {
+            lanes.join(tag(it), rank(number), Waker::noop().clone());
+        }
+        lanes
+    }
+
+    fn grant_all(lanes: &mut Lanes) -> Vec<u64> {
+        std::iter::from_fn(|| Some(lanes.grant()?.0.1)).collect()
+    }
+
+    #[test]
+    fn permits_go_by_urgency_and_then_by_arrival_across_lanes() {
+        let mut lanes = lanes(&[1, 2, 1, 3]);
+        lanes.join(tag(2), (Reverse(5), 4), Waker::noop().clone());
+        assert_eq!(grant_all(&mut lanes), [4, 0, 1, 2, 3]);
+    }
+
+    #[test]
+    fn a_capped_lane_holds_back_only_its_own_and_gets_a_permit_for_each_of_its_tasks_that_leave() {
+        let mut lanes = lanes(&[1, 1, 1, 2]);
+        lanes.grant();
+        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), true);
+        assert!(lanes.leaves_slot_for(tag(3), 1) && !lanes.leaves_slot_for(tag(1), 9));
+        assert_eq!(grant_all(&mut lanes), [3]);
+        (0..3).for_each(|_| lanes.reopen(Some(tag(2))));
+        assert_eq!(grant_all(&mut lanes), [0]);
+        lanes.reopen(Some(tag(1)));
+        assert_eq!(grant_all(&mut lanes), [1]);
+    }
+
+    #[test]
+    fn nothing_is_left_when_all_have_left() {
+        let mut lanes = lanes(&[1, 2]);
+        lanes.grant();
+        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), true);
+        lanes.grant();
+        assert!(lanes.leave(tag(1), rank(0)).is_some() && lanes.leave(tag(2), rank(1)).is_none());
+        assert!(lanes.is_empty() && lanes.next.is_empty() && lanes.shut.is_empty());
+        assert_eq!(lanes.permits(), 0);
+    }
+}

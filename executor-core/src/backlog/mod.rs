@@ -63,13 +63,14 @@ impl Backlog {
         self.hands_off
     }
 
-    /// Offers a new task if that takes no waiting, and counts it if it is accepted.
+    /// Offers a new task if it `may` and if that takes no waiting, and counts it if it is accepted.
+    /// The task is made last, since copying one that was just written stalls the processor.
     #[inline]
-    pub(crate) fn offer_quickly(&self, task: Task) -> Result<(), Task> {
-        let Some(pass) = self.gate.try_enter() else {
-            return Err(task);
+    pub(crate) fn offer_quickly(&self, may: bool, task: impl FnOnce() -> Task) -> Result<(), Task> {
+        let Some(pass) = may.then(|| self.gate.try_enter()).flatten() else {
+            return Err(task());
         };
-        self.queue.offer(task)?;
+        self.queue.offer(task())?;
         pass.count_attempt();
         Ok(())
     }

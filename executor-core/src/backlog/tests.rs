@@ -78,6 +78,6 @@ fn a_closed_backlog_only_shrinks() {
     let backlog = full_of(&[Deadline::NEVER]);
     backlog.close();
     let task = backlog.queue().poll().unwrap();
-    let task = backlog.offer_quickly(task).unwrap_err();
+    let task = backlog.offer_quickly(true, || task).unwrap_err();
     backlog.offer(task).unwrap_err();
 }

@@ -149,9 +149,11 @@ impl Idle {
         }
     }
 
-    /// Runs `spin`, unless half of the CPUs are spinning already. The rest are for the submitters.
-    fn spinning<T>(&self, spin: impl FnOnce() -> T) -> Option<T> {
-        let allowed = self.spinners.fetch_add(1, Relaxed) < cpus().div_ceil(2);
+    /// Runs `spin`, unless half of the CPUs are spinning already. The rest are for the submitters,
+    /// unless those are `blocked`.
+    fn spinning<T>(&self, blocked: bool, spin: impl FnOnce() -> T) -> Option<T> {
+        let limit = cpus().div_ceil(if blocked { 1 } else { 2 });
+        let allowed = self.spinners.fetch_add(1, Relaxed) < limit;
         let result = allowed.then(spin);
         self.spinners.fetch_sub(1, Relaxed);
         result

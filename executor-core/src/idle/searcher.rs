@@ -110,7 +110,8 @@ impl<'a, S: Source> Searcher<'a, S> {
     pub(crate) fn search(&mut self) -> Found {
         self.meter.found_queue_empty();
         self.start();
-        match self.idle.spinning(|| self.spin()) {
+        let blocked = self.source.has_blocked_submitter();
+        match self.idle.spinning(blocked, || self.spin()) {
             Some(Some(task)) => return Found::Task(task),
             Some(None) => self.idle.fall_behind(),
             // Another worker got there first and is free again. Wake-ups like this one can slow a
@@ -135,7 +136,7 @@ impl<'a, S: Source> Searcher<'a, S> {
 
     fn spin(&self) -> Option<Task> {
         let mut looks = 0;
-        sync::spin_until(1, || {
+        sync::spin_until(1, false, || {
             looks += 1;
             if looks == PAUSES_PER_YIELD {
                 self.source.ran_dry();

@@ -40,7 +40,7 @@ impl Shared {
     #[inline]
     pub(crate) fn admit(
         &self,
-        task: Task,
+        task: impl FnOnce() -> Task,
         deadline: Deadline,
         when_full: WhenFull,
     ) -> Result<Admission, Rejected> {
@@ -52,11 +52,13 @@ impl Shared {
 
     /// The usual case: enough workers, nobody to let go first, and room in the queue.
     #[inline]
-    pub(super) fn admit_quickly(&self, task: Task, deadline: Deadline) -> Result<(), Task> {
-        if self.census().is_short_of_workers() || self.line.mode() == Mode::Guarded {
-            return Err(task);
-        }
-        self.backlog.offer_quickly(task)?;
+    pub(super) fn admit_quickly(
+        &self,
+        task: impl FnOnce() -> Task,
+        deadline: Deadline,
+    ) -> Result<(), Task> {
+        let is_usual = !self.census().is_short_of_workers() && self.line.mode() != Mode::Guarded;
+        self.backlog.offer_quickly(is_usual, task)?;
         self.enqueued(deadline);
         self.record(Event::Queued);
         Ok(())

@@ -86,7 +86,10 @@ impl Shared {
         let pauses = (half / 2).clamp(1, PAUSES_PER_YIELD as usize) as u32;
         let may_pass = self.line.mode() != Mode::Guarded && !deadline.has_passed();
         let look = || (self.queue().room() >= half).then_some(());
-        match may_pass.then(|| sync::spin_until(pauses, look)).flatten() {
+        match may_pass
+            .then(|| sync::spin_until(pauses, true, look))
+            .flatten()
+        {
             Some(()) => self.try_admit(task, Turn::Newcomer),
             None => Err(Rejected::new(Reason::Saturated, task)),
         }
@@ -123,7 +126,7 @@ impl<'a> Waiter<'a> {
     /// Admits the task at once if that is quick, and otherwise returns its waiter.
     #[inline]
     pub(crate) fn unless_admitted(pool: &'a Shared, task: Task, by: Deadline) -> Option<Self> {
-        let task = Some(pool.admit_quickly(task, by).err()?);
+        let task = Some(pool.admit_quickly(|| task, by).err()?);
         pool.record(Event::Submitted);
         Some(Self {
             pool,

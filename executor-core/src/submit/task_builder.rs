@@ -128,7 +128,7 @@ impl<'pool> TaskBuilder<'pool> {
             return Ok(Admission::Discarded);
         }
         let deadline = Deadline::at(task.deadline());
-        self.pool.admit(task, deadline, ASK_POLICY)
+        self.pool.admit(|| task, deadline, ASK_POLICY)
     }
 
     #[inline]
@@ -138,10 +138,14 @@ impl<'pool> TaskBuilder<'pool> {
         when_full: WhenFull,
     ) -> Result<Admission, Rejected> {
         let deadline = self.deadline();
-        let task = match self.pool.probe(self.info) {
-            None => Task::of(Plain(f), self.info, deadline),
-            Some(probe) => Task::of(Plain(probe.around(f)), self.info, deadline),
+        let Some(probe) = self.pool.probe(self.info) else {
+            return (self.pool).admit(
+                || Task::of(Plain(f), self.info, deadline),
+                deadline,
+                when_full,
+            );
         };
+        let task = || Task::of(Plain(probe.around(f)), self.info, deadline);
         self.pool.admit(task, deadline, when_full)
     }
 
@@ -192,7 +196,7 @@ impl<'pool> TaskBuilder<'pool> {
             _ => self.deadline(),
         };
         let (task, handle) = self.pair(cell, deadline);
-        let admission = self.pool.admit(task, deadline, when_full);
+        let admission = self.pool.admit(|| task, deadline, when_full);
         if let Ok(Admission::Discarded) = admission {
             // A policy may say so and yet keep the task.
             handle.revoke(JoinError::Discarded);

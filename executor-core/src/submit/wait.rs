@@ -44,7 +44,7 @@ pub(super) fn wait<A: Awaited>(
         };
         let look = || awaited.is_done().then_some(());
         match (&parker, &worker) {
-            (None, _) => _ = sync::spin_until(A::PAUSES, look),
+            (None, _) => _ = sync::spin_until(A::PAUSES, false, look),
             (Some(parker), Some(worker)) => _ = worker.stall(parker, false, until),
             (Some(parker), None) => Parker::park(parker, until.earlier(limit)),
         }

@@ -35,9 +35,14 @@ pub(crate) fn pause(pauses: u32) {
 }
 
 /// Looks every few `pauses` until `look` finds something, or until the thread should park instead.
-/// A thread whose spins have been in vain seldom spins.
+/// A thread whose spins have been in vain seldom spins. A `strict` spin is also in vain if it
+/// succeeds late, as it can after a yield to a thread that had better kept the CPU.
 #[inline]
-pub(crate) fn spin_until<T>(pauses: u32, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+pub(crate) fn spin_until<T>(
+    pauses: u32,
+    strict: bool,
+    mut look: impl FnMut() -> Option<T>,
+) -> Option<T> {
     let (skips, penalty) = SKIPS.with(Cell::get);
     if skips > 0 {
         SKIPS.with(|it| it.set((skips - 1, penalty)));
@@ -52,8 +57,8 @@ pub(crate) fn spin_until<T>(pauses: u32, mut look: impl FnMut() -> Option<T>) ->
         found = look();
     }
     let penalty = match found {
-        Some(_) => 0,
-        None => (2 * penalty + 1).min(2 * MOST_SKIPPED_SPINS),
+        Some(_) if !(strict && spin.began.is_some_and(|it| it.elapsed() > SPIN_LIMIT)) => 0,
+        _ => (2 * penalty + 1).min(2 * MOST_SKIPPED_SPINS),
     };
     SKIPS.with(|it| it.set((penalty / 2, penalty)));
     found

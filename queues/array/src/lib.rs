@@ -98,15 +98,19 @@ impl ArrayQueue {
         }
     }
 
-    /// Takes the oldest task of the overflow for the emptied slot at the tail, which the caller holds.
+    /// Polls a full ring whose head the caller holds, and gives that slot to the overflow.
     #[cold]
-    fn refill(&self, overflow: &mut VecDeque<Task>, tail: usize, slot: &mut Option<Task>) {
-        *slot = overflow.pop_front();
+    fn poll_and_refill(&self, head: usize, slot: &mut Option<Task>) -> Option<Task> {
+        let mut overflow = self.overflow.lock();
+        let task = std::mem::replace(slot, overflow.pop_front());
         if overflow.is_empty() {
             *overflow = VecDeque::new();
             self.head.overflows.store(false, Relaxed);
         }
-        self.tail.store(self.advance(tail, 1), Release);
+        let next = self.advance(head, 1);
+        (self.tail).store(self.advance(next, self.slots.len()), Release);
+        self.head.position.store(next, Release);
+        task
     }
 
     /// The tasks in the ring, for a caller that holds the head.
@@ -137,13 +141,13 @@ impl WorkQueue for ArrayQueue {
         }
         let (head, mut slot) = self.hold(position);
         ran_dry.store(slot.is_none(), Relaxed);
-        let task = slot.take()?;
         if overflows.load(Relaxed) {
-            let tail = self.advance(head, self.slots.len());
-            self.refill(&mut self.overflow.lock(), tail, &mut slot);
+            return self.poll_and_refill(head, &mut slot);
         }
-        position.store(self.advance(head, 1), Release);
-        Some(task)
+        if slot.is_some() {
+            position.store(self.advance(head, 1), Release);
+        }
+        slot.take()
     }
 
     fn len(&self) -> usize {

@@ -49,6 +49,7 @@ struct Lanes {
 }
 
 impl Lanes {
+    #[inline(always)]
     fn push(&mut self, task: Task) {
         let new_lane = || self.spares.pop().unwrap_or_else(|| Lane::with_capacity(1));
         self.by_priority
@@ -102,7 +103,7 @@ impl WorkQueue for PriorityQueue {
         self.offer_beyond(task, 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
         let mut lanes = self.lanes.lock();
         if lanes.len >= self.limit.load(Relaxed).saturating_add(extra) {

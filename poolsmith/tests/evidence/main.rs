@@ -9,6 +9,7 @@ mod pool_model;
 mod queue_model;
 mod races;
 mod rigging;
+mod start_hooks;
 #[allow(unused, reason = "each test binary uses a part of it")]
 #[path = "../pool/support.rs"]
 mod support;

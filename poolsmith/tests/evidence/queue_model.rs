@@ -119,7 +119,14 @@ fn compare(queue: &dyn WorkQueue, seed: u64, tasks: u32) {
             }
             _ => {}
         }
-        assert_eq!(queue.offer(task).is_ok(), model.offer(entry), "{case}");
+        let extra = if rng.u8(..3) == 0 { rng.usize(..9) } else { 0 };
+        let offered = match extra {
+            0 => queue.offer(task),
+            _ => queue.offer_beyond(task, extra),
+        };
+        model.capacity += extra;
+        assert_eq!(offered.is_ok(), model.offer(entry), "{case}");
+        model.capacity -= extra;
         // The queue tends to grow in the first half, and to shrink in the second.
         let polls = if tag < tasks / 2 {
             rng.u8(..6) / 5

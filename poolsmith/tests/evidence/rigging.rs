@@ -95,6 +95,12 @@ impl<Q: WorkQueue> WorkQueue for Staged<Q> {
     fn evict(&self, newcomer: &Task) -> Option<Task> {
         self.at(Call::Evict).evict(newcomer)
     }
+    fn purge(&self) -> Vec<Task> {
+        self.0.0.purge()
+    }
+    fn worker_available(&self) {
+        self.0.0.worker_available();
+    }
     fn worker_leaving(&self) -> bool {
         self.at(Call::WorkerLeaving).worker_leaving()
     }

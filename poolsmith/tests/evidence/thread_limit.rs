@@ -97,3 +97,18 @@ fn at_the_limit_the_last_worker_stays_for_a_task_that_came_as_it_left() {
         finish(&pool);
     });
 }
+
+/// Where the system allows every thread, this shows only that they start.
+#[test]
+#[ignore = "starts some 13,000 threads, which takes seconds and a large share of the machine"]
+fn the_largest_pool_stops_starting_threads_before_the_process_runs_out_of_memory_maps() {
+    watched(|| {
+        let pool = poolsmith::presets::fixed(poolsmith::MAX_THREADS)
+            .build()
+            .unwrap();
+        let started = pool.prestart();
+        assert!(started > 1000 && pool.wait_idle(PATIENCE));
+        assert_eq!(run(&pool, || 7), 7);
+        assert_eq!(finish(&pool).peak_threads.min(started), started);
+    });
+}

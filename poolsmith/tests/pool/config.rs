@@ -321,4 +321,21 @@ watched_tests! {
             r#"expected "queue-first" or "threads-first", found "eager""#
         );
     }
+
+    fn the_size_that_is_absent_follows_the_other_as_far_as_it_must() {
+        for (capacity, change, sizes) in [
+            ("8", "core_threads = 8", (8, 8)),
+            ("8", "core_threads = 2", (2, 4)),
+            ("8", "max_threads = 2", (2, 2)),
+            ("8", "max_threads = 8", (4, 8)),
+            ("'unbounded'", "core_threads = 0", (0, 1)),
+            ("'unbounded'", "core_threads = 2", (2, 2)),
+            ("'unbounded'", "max_threads = 8", (8, 8)),
+        ] {
+            let pool = build(&format!("queue = 'linked'\nthreads = 4\ncapacity = {capacity}"));
+            config(change).apply_to(&pool).unwrap();
+            let it = pool.settings();
+            assert_eq!((it.core_threads, it.max_threads), sizes, "{capacity}, {change}");
+        }
+    }
 }

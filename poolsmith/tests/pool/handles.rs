@@ -6,18 +6,9 @@ use std::time::{Duration, Instant};
 
 use poolsmith::policy::{Abort, Block, CallerRuns};
 use poolsmith::queue::SynchronousQueue;
-use poolsmith::{JoinError, Reason, Task, ThreadPool, current_worker, interrupted};
+use poolsmith::{JoinError, Reason, Task, current_worker, interrupted};
 
 use crate::support::*;
-
-fn fibonacci(pool: &Arc<ThreadPool>, n: u64) -> u64 {
-    if n < 2 {
-        return n;
-    }
-    let own = Arc::clone(pool);
-    let larger = pool.submit(move || fibonacci(&own, n - 1)).unwrap();
-    fibonacci(pool, n - 2) + larger.join().unwrap()
-}
 
 watched_tests! {
     fn a_timed_join_gives_the_handle_back_until_the_task_has_finished() {

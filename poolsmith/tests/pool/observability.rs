@@ -1,4 +1,4 @@
-//! Counters, gauges, times, metrics and spans.
+//! Counters, gauges, times and metrics.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -7,6 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use metrics::{Counter, Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, SharedString, Unit};
+use metrics_exporter_prometheus::PrometheusBuilder;
+use metrics_util::MetricKindMask;
 use poolsmith::policy::{Abort, Block, CallerRuns, Discard};
 use poolsmith::{Admission, SaturatedPool, Task, ThreadPool, presets};
 
@@ -219,27 +221,28 @@ watched_tests! {
         assert_fates!(pool, completed: 1, panicked: 1, stray_panics: 2);
     }
 
-    fn a_task_runs_in_its_submitters_span_only_if_the_pool_asks_for_it() {
-        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
-        let span = || tracing::Span::current().metadata().map(|it| it.name());
-        let (pool, log) = (presets::single().tracing().build().unwrap(), Log::new());
-        tracing::info_span!("request").in_scope(|| {
-            let seen = log.clone();
-            pool.execute(move || seen.push(span())).unwrap();
-            assert_eq!(run(&pool, span), Some("request"));
-            assert_eq!(
-                pool.scope(|it| it.submit(span).unwrap().join().unwrap()),
-                Ok(Some("request"))
-            );
-            pool.execute(|| panic!("leaves the span")).unwrap();
-            assert_eq!(
-                run(&presets::single().timing().build().unwrap(), span),
-                None
-            );
+    fn series_that_an_exporter_has_dropped_as_idle_come_back_with_their_values() {
+        let exporter = PrometheusBuilder::new().idle_timeout(MetricKindMask::ALL, Some(4 * MOMENT));
+        let recorder = exporter.build_recorder();
+        let page = recorder.handle();
+        metrics::set_global_recorder(recorder).unwrap();
+        let pool = presets::fixed(2).name("quiet").metrics().build().unwrap();
+        let _hold = occupy(&pool);
+        run(&pool, || ());
+        eventually(|| !page.render().contains("quiet"));
+
+        let expected = [
+            r#"poolsmith_threads{pool="quiet"} 2"#,
+            r#"poolsmith_active{pool="quiet"} 1"#,
+            r#"poolsmith_attempts_total{pool="quiet"}"#,
+            r#"poolsmith_tasks_total{pool="quiet",fate="completed"}"#,
+            r#"poolsmith_run_seconds_count{pool="quiet"}"#,
+        ];
+        eventually(|| {
+            run(&pool, || ());
+            thread::sleep(MOMENT);
+            let page = page.render();
+            expected.iter().all(|line| page.contains(line))
         });
-        assert_eq!(
-            (log.entries(), run(&pool, span)),
-            (vec![Some("request")], None)
-        );
     }
 }

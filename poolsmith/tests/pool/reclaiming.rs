@@ -1,42 +1,61 @@
-//! The places of cancelled tasks: when they are given back, and what that costs.
+//! The slots of cancelled tasks: when they are given back, and what that costs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use poolsmith::policy::{Abort, DiscardOldest};
-use poolsmith::queue::{ArrayQueue, LinkedQueue};
+use poolsmith::queue::ArrayQueue;
 use poolsmith::{Capacity, Handle, Reason, Task, ThreadPool, WorkQueue};
 
 use crate::support::*;
 
 /// Counts the tasks that its purges walk past.
-struct Counting(LinkedQueue, Arc<AtomicUsize>);
+struct Counting {
+    queue: Box<dyn WorkQueue>,
+    walked: Arc<AtomicUsize>,
+    goes_beyond: bool,
+}
 
 impl WorkQueue for Counting {
     fn offer(&self, task: Task) -> Result<(), Task> {
-        self.0.offer(task)
+        self.queue.offer(task)
     }
     fn poll(&self) -> Option<Task> {
-        self.0.poll()
+        self.queue.poll()
     }
     fn len(&self) -> usize {
-        self.0.len()
+        self.queue.len()
     }
     fn capacity(&self) -> Capacity {
-        self.0.capacity()
+        self.queue.capacity()
+    }
+    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
+        self.queue
+            .offer_beyond(task, if self.goes_beyond { extra } else { 0 })
     }
     fn purge(&self) -> Vec<Task> {
-        self.1.fetch_add(self.len(), SeqCst);
-        self.0.purge()
+        self.walked.fetch_add(self.len(), SeqCst);
+        self.queue.purge()
     }
 }
 
 /// A busy pool whose queue is full of these handles' tasks, and the count of its walks.
-fn backlog(tasks: usize) -> (ThreadPool, Hold, Vec<Handle<()>>, Arc<AtomicUsize>) {
-    let walked = Arc::default();
-    let (pool, hold) = busy_pool(Counting(linked(tasks), Arc::clone(&walked)), Abort);
+fn backlog(
+    queue: Box<dyn WorkQueue>,
+    goes_beyond: bool,
+) -> (ThreadPool, Hold, Vec<Handle<()>>, Arc<AtomicUsize>) {
+    let (tasks, walks) = (queue.capacity().limit(), Arc::default());
+    let walked = Arc::clone(&walks);
+    let (pool, hold) = busy_pool(
+        Counting {
+            queue,
+            walked,
+            goes_beyond,
+        },
+        Abort,
+    );
     let handles = (0..tasks).map(|_| pool.submit(|| ()).unwrap()).collect();
-    (pool, hold, handles, walked)
+    (pool, hold, handles, walks)
 }
 
 watched_tests! {
@@ -68,16 +87,16 @@ watched_tests! {
         assert_fates!(pool, completed: 2, cancelled: 1);
     }
 
-    fn while_nobody_needs_a_place_the_queue_is_purged_when_half_of_it_is_cancelled() {
-        let (pool, _hold, handles, walked) = backlog(100);
+    fn while_nobody_needs_a_slot_the_queue_is_purged_when_half_of_it_is_cancelled() {
+        let (pool, _hold, handles, walked) = backlog(Box::new(linked(100)), true);
         handles[..49].iter().for_each(|handle| assert!(handle.cancel()));
         assert_eq!((pool.stats().queued, walked.load(SeqCst)), (100, 0));
         handles[49].cancel();
         assert_eq!((pool.stats().queued, walked.load(SeqCst)), (50, 100));
     }
 
-    fn a_long_queue_is_not_walked_for_each_place_that_is_needed() {
-        let (pool, _hold, handles, walked) = backlog(6400);
+    fn a_long_queue_that_cannot_go_beyond_its_capacity_is_not_walked_for_each_slot_that_is_needed() {
+        let (pool, _hold, handles, walked) = backlog(Box::new(linked(6400)), false);
         for (purges, hundred) in handles.chunks(100).take(3).enumerate() {
             for handle in hundred {
                 assert_eq!(pool.try_execute(|| ()).unwrap_err().reason(), Reason::Saturated);
@@ -85,6 +104,23 @@ watched_tests! {
             }
             hundred.iter().for_each(|_| pool.try_execute(|| ()).unwrap());
             assert_eq!(walked.load(SeqCst), 6400 * (purges + 1));
+        }
+    }
+
+    fn on_a_full_queue_each_cancel_frees_one_slot_for_a_few_steps_of_walking() {
+        for capacity in [64, 2048, 10_000] {
+            for queue in storing_queues(capacity) {
+                let (pool, _hold, mut handles, walked) = backlog(queue, true);
+                let mut random = fastrand::Rng::with_seed(1);
+                for _ in 0..20_000 {
+                    let handle = &mut handles[random.usize(..capacity)];
+                    assert!(handle.cancel());
+                    *handle = pool.submit(|| ()).unwrap();
+                    assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::Saturated);
+                    assert_eq!(pool.stats().queued, capacity);
+                }
+                assert!(walked.load(SeqCst) <= 4 * 20_000, "{walked:?}");
+            }
         }
     }
 }

@@ -249,4 +249,38 @@ watched_tests! {
             drop(hold);
         });
     }
+
+    fn shutdown_within_called_from_a_task_drains_the_others() {
+        for threads in [1, 2] {
+            let (pool, log) = (Arc::new(fixed(threads)), Log::new());
+            let (inside, ended) = (log.clone(), log.clone());
+            let report = run_inside(&pool, move |pool| {
+                for _ in 0..20 {
+                    let log = inside.clone();
+                    pool.execute(move || log.push(poolsmith::sleep(MOMENT / 5))).unwrap();
+                }
+                let it = pool.shutdown_within(FOREVER, Duration::ZERO);
+                assert_eq!((ended.entries(), pool.state()), (vec![Ok(()); 20], RunState::Shutdown));
+                (it.terminated, it.unrun.len(), it.interrupted, it.still_running)
+            });
+            assert_eq!(report, (false, 0, 0, 0));
+            assert_fates!(pool, completed: 21);
+        }
+    }
+
+    fn shutdown_within_called_from_a_task_keeps_its_limits_beside_one_that_hangs() {
+        let (pool, (hangs, started, hold)) = (Arc::new(fixed(1)), held_task());
+        let report = run_inside(&pool, move |pool| {
+            pool.execute(hangs).unwrap();
+            pool.execute(|| ()).unwrap();
+            pool.shutdown_within(20 * MOMENT, MOMENT)
+        });
+        // On a loaded machine the other worker may not even have started.
+        if report.unrun.len() == 1 {
+            started.wait();
+            eventually(|| gauges(&pool) == (1, 1, 0));
+        }
+        assert!(!report.unrun.is_empty() && !report.terminated);
+        drop(hold);
+    }
 }

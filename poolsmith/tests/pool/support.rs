@@ -10,7 +10,10 @@ use std::{panic, pin::Pin, thread};
 
 use poolsmith::policy::Abort;
 use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
-use poolsmith::{Builder, Handle, JoinError, RejectionPolicy, Stats, ThreadPool, WorkQueue};
+use poolsmith::{
+    Builder, Handle, JoinError, Rejected, RejectionPolicy, Stats, TaskBuilder, ThreadPool,
+    WorkQueue,
+};
 
 /// Far longer than any step takes on a loaded machine. Reaching it means a hang.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -317,4 +320,29 @@ pub(crate) fn ready<F: Future + Unpin>(future: &mut F) -> F::Output {
         Poll::Ready(output) => output,
         Poll::Pending => panic!("the future is pending"),
     }
+}
+
+pub(crate) type Submission<'a> =
+    Pin<Box<dyn Future<Output = Result<Handle<()>, Rejected>> + Send + 'a>>;
+
+/// A submission that has been polled once, and found no room.
+#[track_caller]
+pub(crate) fn waiter(
+    options: TaskBuilder<'_>,
+    task: impl FnOnce() + Send + 'static,
+) -> (Submission<'_>, Arc<Wakes>) {
+    let (mut future, wakes): (Submission<'_>, _) =
+        (Box::pin(options.submit_async(task)), Wakes::new());
+    assert!(wakes.poll(&mut future).is_pending());
+    (future, wakes)
+}
+
+/// Computes a Fibonacci number by splitting it into tasks that wait for each other.
+pub(crate) fn fibonacci(pool: &Arc<ThreadPool>, n: u64) -> u64 {
+    if n < 2 {
+        return n;
+    }
+    let own = Arc::clone(pool);
+    let larger = pool.submit(move || fibonacci(&own, n - 1)).unwrap();
+    fibonacci(pool, n - 2) + larger.join().unwrap()
 }

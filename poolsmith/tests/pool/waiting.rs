@@ -1,31 +1,19 @@
 //! `submit_async`, polled by hand and under real runtimes.
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::thread;
 
 use poolsmith::policy::{Abort, Block, CallerRuns};
-use poolsmith::{Handle, Reason, Rejected, SaturatedPool, Task, ThreadPool, current_worker};
+use poolsmith::{Reason, SaturatedPool, Task, ThreadPool, current_worker};
 
 use crate::support::*;
-
-type Submission<'a> = Pin<Box<dyn Future<Output = Result<Handle<()>, Rejected>> + Send + 'a>>;
-
-/// A submission that has been polled once, and found no room.
-#[track_caller]
-fn waiter(pool: &ThreadPool, task: impl FnOnce() + Send + 'static) -> (Submission<'_>, Arc<Wakes>) {
-    let (mut future, wakes): (Submission<'_>, _) =
-        (Box::pin(pool.submit_async(task)), Wakes::new());
-    assert!(wakes.poll(&mut future).is_pending());
-    (future, wakes)
-}
 
 watched_tests! {
     fn it_waits_for_room_without_asking_the_policy() {
         for queue in all_queues(1) {
             let (pool, hold) = full_pool(queue, CallerRuns);
             let filled = pool.stats().attempts;
-            let (mut future, wakes) = waiter(&pool, || assert_eq!(current_worker(), Some(0)));
+            let (mut future, wakes) = waiter(pool.task(), || assert_eq!(current_worker(), Some(0)));
             assert_eq!(wakes.count(), 0);
             drop(hold);
             eventually(|| wakes.count() == 1);
@@ -43,7 +31,7 @@ watched_tests! {
     fn waiters_are_served_in_order_and_newcomers_do_not_take_their_places() {
         for queue in all_queues(1) {
             let ((pool, hold), log) = (full_pool(queue, Abort), Log::new());
-            let mut waiters = Vec::from_iter((0..4).map(|n| waiter(&pool, log.task(n))));
+            let mut waiters = Vec::from_iter((0..4).map(|n| waiter(pool.task(), log.task(n))));
             drop(hold);
             while !waiters.is_empty() {
                 let (mut first, wakes) = waiters.remove(0);
@@ -69,7 +57,7 @@ watched_tests! {
         for queue in all_queues(1) {
             let ((pool, hold), log) = (full_pool(queue, Abort), Log::new());
             let [(unwoken, _), (woken, first), (mut next, second)] =
-                [0, 1, 2].map(|n| waiter(&pool, log.task(n)));
+                [0, 1, 2].map(|n| waiter(pool.task(), log.task(n)));
             drop((unwoken, hold));
             eventually(|| first.count() == 1);
             assert!(pool.wait_idle(PATIENCE));
@@ -83,7 +71,7 @@ watched_tests! {
 
     fn polling_often_keeps_only_the_latest_waker() {
         let (pool, hold) = full_pool(linked(1), Abort);
-        let ((mut future, first), latest) = (waiter(&pool, || ()), Wakes::new());
+        let ((mut future, first), latest) = (waiter(pool.task(), || ()), Wakes::new());
         (0..1000).for_each(|_| assert!(latest.poll(&mut future).is_pending()));
         assert_eq!(
             (Arc::strong_count(&first), Arc::strong_count(&latest)),
@@ -101,7 +89,7 @@ watched_tests! {
         let stops: [fn(&ThreadPool); 2] = [ThreadPool::shutdown, |pool| drop(pool.shutdown_now())];
         for stop in stops {
             let (pool, hold) = full_pool(linked(1), Abort);
-            let waiters = [(); 3].map(|()| waiter(&pool, || ()));
+            let waiters = [(); 3].map(|()| waiter(pool.task(), || ()));
             stop(&pool);
             for (mut future, wakes) in waiters {
                 assert_eq!(wakes.count(), 1);
@@ -118,7 +106,7 @@ watched_tests! {
         for queue in storing_queues(1) {
             let (pool, _hold) = busy_pool(queue, Abort);
             let queued = pool.submit(|| ()).unwrap();
-            let (mut future, wakes) = waiter(&pool, || ());
+            let (mut future, wakes) = waiter(pool.task(), || ());
             queued.cancel();
             assert_eq!(wakes.count(), 1);
             ready(&mut future).unwrap();
@@ -128,7 +116,7 @@ watched_tests! {
     fn a_larger_queue_admits_as_many_waiters_as_it_has_new_places() {
         for queue in flexible_queues(1) {
             let (pool, _hold) = full_pool(queue, Abort);
-            let mut waiters = [(); 3].map(|()| waiter(&pool, || ()));
+            let mut waiters = [(); 3].map(|()| waiter(pool.task(), || ()));
             pool.set_queue_capacity(3).unwrap();
             assert!(waiters[0].1.count() > 0 && waiters[1].1.count() > 0);
             let admitted = waiters
@@ -141,7 +129,7 @@ watched_tests! {
     fn a_higher_maximum_wakes_waiters() {
         for queue in all_queues(1) {
             let (pool, _hold) = full_pool(queue, Abort);
-            let (mut future, wakes) = waiter(&pool, || ());
+            let (mut future, wakes) = waiter(pool.task(), || ());
             pool.resize(1, 2).unwrap();
             assert_eq!(wakes.count(), 1);
             ready(&mut future).unwrap().join().unwrap();
@@ -180,7 +168,7 @@ watched_tests! {
                 assert!(pool.evict_for(&task));
                 Ok(if runs { pool.run_in_caller(task) } else { pool.discard(task) })
             });
-            let (mut future, wakes) = waiter(&pool, || ());
+            let (mut future, wakes) = waiter(pool.task(), || ());
             let seen = Arc::clone(&wakes);
             let woken_first = pool.submit(move || seen.count() == 1).unwrap();
             assert_eq!((woken_first.join().ok(), wakes.count()), (runs.then_some(true), 1));
@@ -190,7 +178,7 @@ watched_tests! {
 
     fn a_newcomer_takes_the_places_that_no_waiter_has_a_right_to() {
         let (pool, _hold) = full_pool(linked(1), Abort);
-        let (mut future, _) = waiter(&pool, || ());
+        let (mut future, _) = waiter(pool.task(), || ());
         pool.set_queue_capacity(3).unwrap();
         assert_eq!([(); 2].map(|()| pool.try_execute(|| ()).is_ok()), [true, false]);
         ready(&mut future).unwrap();

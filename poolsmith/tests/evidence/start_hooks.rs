@@ -1,0 +1,112 @@
+//! Starts that fail beside other workers, and what a new thread inherits.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use poolsmith::policy::Block;
+use poolsmith::{DefaultThreadFactory, ThreadFactory, ThreadPool, Worker, presets};
+
+use crate::rigging::{Checkpoint, fail};
+use crate::support::*;
+
+thread_local!(static CONNECTED: Cell<bool> = const { Cell::new(false) });
+
+/// Its threads connect, unless `fails` says so of their index.
+fn connecting(fails: impl Fn(usize) -> bool + Send + Sync + 'static) -> DefaultThreadFactory {
+    let factory = DefaultThreadFactory::new().on_stop(|_| assert!(CONNECTED.get()));
+    factory.on_start(move |index| {
+        if fails(index) {
+            fail()
+        } else {
+            CONNECTED.set(true)
+        }
+    })
+}
+
+fn query() {
+    assert!(CONNECTED.get());
+}
+
+watched_tests! {
+    fn a_thread_whose_start_hook_panics_takes_no_task_and_is_counted_and_replaced() {
+        for failing in [0, 1] {
+            let factory = connecting(move |index| index == failing);
+            let pool = presets::fixed(2).thread_factory(factory).build().unwrap();
+            (0..1000).for_each(|_| _ = pool.execute(query).unwrap());
+            assert!(pool.wait_idle(PATIENCE));
+            eventually(|| pool.stats().threads == 2);
+            assert_eq!(pool.stats().failed_starts, 1);
+            assert_fates!(pool, completed: 1000, stray_panics: 1);
+        }
+    }
+
+    fn a_prestarted_thread_that_fails_is_replaced_though_no_task_waits() {
+        let pool = presets::fixed(2).thread_factory(connecting(|index| index < 3)).build().unwrap();
+        pool.prestart();
+        eventually(|| pool.stats().failed_starts == 3 && pool.stats().threads == 2);
+    }
+
+    fn while_starts_keep_failing_the_worker_that_lives_does_the_work_without_a_try_for_each_task() {
+        let pool = presets::fixed(4).thread_factory(connecting(|index| index > 0)).build().unwrap();
+        (0..5000).for_each(|_| run(&pool, query));
+        let stats = finish(&pool);
+        assert!(stats.completed == 5000 && stats.failed_starts < 1000, "{stats:?}");
+    }
+
+    fn after_shutdown_the_last_worker_stays_for_the_task_of_a_start_that_fails() {
+        let connecting_slowly = Checkpoint::default();
+        let inside = connecting_slowly.clone();
+        let factory = connecting(move |index| index > 0 && (inside.pass(), true).1);
+        let pool = presets::fixed(2).thread_factory(factory).build().unwrap();
+        run(&pool, query);
+        let second = pool.submit(query).unwrap();
+        let hold = connecting_slowly.catch();
+        pool.shutdown();
+        eventually(|| pool.stats().threads == 1);
+        drop(hold);
+        second.join().unwrap();
+        assert_eq!(finish(&pool).abandoned, 0);
+    }
+
+    fn a_failed_start_is_retried_while_a_task_or_a_submitter_waits_beside_a_busy_worker() {
+        for queue in all_queues(1) {
+            let broken = Arc::new(AtomicBool::new(false));
+            let is_broken = Arc::clone(&broken);
+            let factory = move |worker: Worker| match is_broken.load(SeqCst) {
+                true => Err(io::Error::other("out of threads")),
+                false => DefaultThreadFactory::new().spawn(worker),
+            };
+            let builder = ThreadPool::builder(queue, Block::forever()).threads(2);
+            let pool = builder.thread_factory(factory).build().unwrap();
+            let _hold = occupy(&pool);
+            broken.store(true, SeqCst);
+            std::thread::scope(|threads| {
+                threads.spawn(|| run(&pool, || ()));
+                eventually(|| pool.stats().failed_starts > 5);
+                broken.store(false, SeqCst);
+            });
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn workers_get_the_cpus_of_the_pools_builder_and_the_submitter_keeps_its_own() {
+        use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+        let cpus = || sched_getaffinity(nix::unistd::Pid::from_raw(0)).unwrap();
+        let (all, mut one) = (cpus(), CpuSet::new());
+        one.set((0..CpuSet::count()).find(|&cpu| all.is_set(cpu).unwrap()).unwrap()).unwrap();
+        let pin = move || sched_setaffinity(nix::unistd::Pid::from_raw(0), &one).unwrap();
+        let custom = |worker: Worker| std::thread::Builder::new().spawn(|| worker.run());
+        let pinning = DefaultThreadFactory::new().on_start(move |_| pin());
+        let builders = [
+            presets::single(),
+            presets::single().thread_factory(custom),
+            presets::single().thread_factory(pinning),
+        ];
+        let pools = builders.map(|builder| builder.build().unwrap());
+        pin();
+        assert_eq!(pools.each_ref().map(|pool| run(pool, cpus)), [all, all, one]);
+        assert_eq!(cpus(), one);
+    }
+}

@@ -1,0 +1,60 @@
+//! Memory follows the live tasks. This is a binary of its own, with one test, because it measures the
+//! heap of the whole process.
+
+use std::alloc::System;
+
+use cap::Cap;
+use poolsmith::policy::Abort;
+use poolsmith::queue::{LinkedQueue, PriorityQueue};
+use poolsmith::{Task, WorkQueue};
+
+#[allow(unused, reason = "each test binary uses a part of it")]
+#[path = "pool/support.rs"]
+mod support;
+use support::{busy_pool, watched};
+
+#[global_allocator]
+static HEAP: Cap<System> = Cap::new(System, usize::MAX);
+
+const MEGABYTE: usize = 1_000_000;
+
+fn unbounded_queues() -> [Box<dyn WorkQueue>; 2] {
+    [
+        Box::new(LinkedQueue::unbounded()),
+        Box::new(PriorityQueue::unbounded()),
+    ]
+}
+
+fn a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size() {
+    for queue in unbounded_queues() {
+        let ((pool, _hold), before) = (busy_pool(queue, Abort), HEAP.allocated());
+        for n in 0..500_000 {
+            let handle = pool.submit(|| ()).unwrap();
+            _ = n % 500 != 0 && handle.cancel();
+        }
+        let kept = HEAP.allocated().saturating_sub(before);
+        assert!(kept < MEGABYTE, "{kept} bytes for 1,000 tasks in {pool:?}");
+    }
+}
+
+fn a_queue_that_drains_without_emptying_gives_back_its_peak() {
+    for queue in unbounded_queues() {
+        let before = HEAP.allocated();
+        (0..1_000_000).for_each(|_| queue.offer(Task::new(|| ())).unwrap());
+        (3..1_000_000).for_each(|_| drop(queue.poll()));
+        for _ in 0..10 {
+            queue.offer(Task::new(|| ())).unwrap();
+            queue.poll();
+        }
+        let kept = HEAP.allocated().saturating_sub(before);
+        assert!(kept < 2 * MEGABYTE, "{kept} bytes in {}", queue.name());
+    }
+}
+
+#[test]
+fn memory_follows_the_live_tasks() {
+    watched(|| {
+        a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size();
+        a_queue_that_drains_without_emptying_gives_back_its_peak();
+    });
+}

@@ -12,7 +12,7 @@ use crossbeam_utils::CachePadded;
 use crate::heuristics::STEPS_PER_PURGED_TASK;
 use crate::parts::{Capacity, WorkQueue};
 use crate::sync::Ordering::SeqCst;
-use crate::sync::{AtomicUsize, Deadline, Instant, Mutex};
+use crate::sync::{AtomicBool, AtomicUsize, Deadline, Instant, Mutex};
 use crate::task::cell::{Claim, Ticket};
 use crate::task::{self, PoolId, Task};
 use expiry::Expiry;
@@ -32,6 +32,8 @@ pub(crate) struct Backlog {
     gate: Gate,
     /// Signed, since a tombstone can leave before it is counted.
     tombstones: CachePadded<AtomicUsize>,
+    /// Since the last was added, the queue has shown that it cannot give their slots away.
+    keeps_tombstones: AtomicBool,
     expiry: Expiry,
     /// Held by a purge or a retirement, during which a slot is neither taken nor to be had.
     transit: CachePadded<Mutex<()>>,
@@ -46,6 +48,7 @@ impl Backlog {
             queue,
             gate: Gate::new(),
             tombstones: CachePadded::default(),
+            keeps_tombstones: AtomicBool::new(false),
             expiry: Expiry::new(),
             transit: CachePadded::default(),
             version: AtomicUsize::new(0),
@@ -127,12 +130,11 @@ impl Backlog {
 
     /// The slots that no live task holds. A queue with quotas may still refuse a task.
     pub(crate) fn free_slots(&self) -> usize {
-        let unused = || self.queue.capacity().limit().saturating_sub(self.live());
-        self.queue.room().max(unused())
-    }
-
-    fn live(&self) -> usize {
-        self.queue.len().saturating_sub(self.tombstones())
+        let dead = self.tombstones() * usize::from(!self.keeps_tombstones.load(SeqCst));
+        let unused = self.queue.capacity().limit().saturating_add(dead);
+        self.queue
+            .room()
+            .max(unused.saturating_sub(self.queue.len()))
     }
 
     fn tombstones(&self) -> usize {
@@ -142,6 +144,7 @@ impl Backlog {
     /// Counts a new tombstone, and purges once they are half of the queue.
     pub(crate) fn add_tombstone(&self) -> Vec<Task> {
         self.tombstones.fetch_add(1, SeqCst);
+        self.keeps_tombstones.store(false, SeqCst);
         self.purge_if(|| 2 * self.tombstones() >= self.queue.len().max(1))
     }
 
@@ -160,14 +163,17 @@ impl Backlog {
 
     /// Removes the tasks that will never run, if a submitter who needs a slot may gain by it.
     pub(crate) fn reclaim(&self) -> Vec<Task> {
-        let blocked_by_tombstones = || {
-            let worth = SHORT_QUEUE.max(self.tombstones() * STEPS_PER_PURGED_TASK);
-            let may_help =
-                || self.live() < self.queue.capacity().limit().max(STEPS_PER_PURGED_TASK);
-            self.queue.len() <= worth && may_help()
-        };
+        // A short queue does not go beyond its capacity, even if that has been lowered.
+        let slots = self.queue.capacity().limit().max(STEPS_PER_PURGED_TASK);
+        let are_in_the_way = |dead| dead > 0 && self.queue.len() < slots.saturating_add(dead);
+        let is_worth_it = |dead| self.queue.len() <= SHORT_QUEUE.max(dead * STEPS_PER_PURGED_TASK);
+        if are_in_the_way(self.tombstones()) {
+            // Before the purge, so that a tombstone that it misses sets this right.
+            self.keeps_tombstones.store(true, SeqCst);
+        }
         self.purge_if(|| {
-            self.tombstones() > 0 && blocked_by_tombstones() || self.expiry.next().has_passed()
+            let dead = self.tombstones();
+            are_in_the_way(dead) && is_worth_it(dead) || self.expiry.next().has_passed()
         })
     }
 

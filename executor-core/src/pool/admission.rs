@@ -88,7 +88,7 @@ impl Shared {
     pub(super) fn try_admit(&self, mut task: Task, turn: Turn) -> Result<Admission, Rejected> {
         loop {
             let seen = self.backlog.version();
-            let Err(rejected) = self.try_admit_once(task, turn) else {
+            let Some(rejected) = self.try_admit_once(task, turn) else {
                 self.record(Event::Changed);
                 return Ok(Admission::Accepted);
             };
@@ -100,38 +100,30 @@ impl Shared {
         }
     }
 
-    fn try_admit_once(&self, mut task: Task, turn: Turn) -> Result<(), Rejected> {
+    /// Returns the refusal, unless a step takes the task.
+    fn try_admit_once(&self, task: Task, turn: Turn) -> Option<Rejected> {
         if turn == Turn::Newcomer && !self.line.lets_pass(self, task.info()) {
-            return Err(self.refusal(task, None));
+            return Some(self.refusal(task, None));
         }
-        let (pool, mut failure) = (self.census(), None);
+        let (pool, mut task, mut failure) = (self.census(), task, None);
         // While starts are failing, a task goes to the workers that there are.
         if pool.is_short_of_workers() && (pool.workers == 0 || !self.retries.is_planned()) {
             let (idle, queued) = (self.idle.workers(), self.queue().len());
-            (task, failure) = match self.start_with(task, |it| it.starts_before_queue(idle, queued))
-            {
-                Ok(()) => return Ok(()),
-                Err(not_started) => not_started,
-            };
+            (task, failure) = self.start_with(task, |it| it.starts_before_queue(idle, queued))?;
         }
-        if failure.is_none() || self.census().workers > 0 {
-            task = match self.enqueue(task) {
-                Ok(()) => return Ok(()),
-                Err(task) => task,
-            };
+        if failure.is_some() && self.census().workers == 0 {
+            return Some(self.refusal(task, failure));
         }
+        task = self.enqueue(task).err()?;
         if failure.is_none() && self.census().starts_after_queue(0) {
             let queued = self.queue().len();
-            (task, failure) = match self.start_with(task, |it| it.starts_after_queue(queued)) {
-                Ok(()) => return Ok(()),
-                Err(not_started) => not_started,
-            };
+            (task, failure) = self.start_with(task, |it| it.starts_after_queue(queued))?;
         }
-        Err(self.refusal(task, failure))
+        Some(self.refusal(task, failure.filter(|_| self.census().workers == 0)))
     }
 
     fn refusal(&self, task: Task, failure: Option<io::Error>) -> Rejected {
-        match failure.filter(|_| self.census().workers == 0) {
+        match failure {
             _ if self.backlog.is_closing() => Rejected::new(Reason::ShutDown, task),
             Some(cause) => Rejected::no_thread(cause, task),
             None => Rejected::new(Reason::Saturated, task),

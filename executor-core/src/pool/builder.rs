@@ -96,11 +96,10 @@ impl Builder {
         self
     }
 
-    /// Has a pool of one thread keep its queue's order however deeply its tasks wait for tasks.
+    /// Has a pool of one thread keep its queue's order when tasks wait for tasks.
     ///
-    /// In any pool of one thread, a task that waits for another first runs those ahead of it.
-    /// Without this, the ones that it runs may skip ahead in turn once they are nested 128 deep or
-    /// the queue is half full, so that recursive splitting needs little room.
+    /// A task that waits for a later one then first runs, within itself, the tasks in between. So it
+    /// must hold no lock that those need. Recursive splitting queues a whole level of its tree at once.
     pub fn strict_order(mut self) -> Self {
         self.strict_order = true;
         self

@@ -15,8 +15,6 @@ pub(crate) struct Context {
     pub(super) pool: Arc<Shared>,
     pub(super) index: usize,
     pub(super) tally: Arc<Tally>,
-    /// How many tasks it is running within the tasks that wait for them.
-    pub(super) depth: Cell<usize>,
     /// It is no longer in the pool's count.
     pub(super) has_left: Cell<bool>,
     hooks: Arc<Hooks>,
@@ -40,7 +38,6 @@ impl Context {
             pool: Arc::clone(pool),
             index,
             tally: pool.monitor.add_worker(),
-            depth: Cell::new(0),
             has_left: Cell::new(false),
             hooks: pool.hooks(),
         });

@@ -7,10 +7,8 @@ use crate::parts::Admission;
 use crate::rules::RunState;
 use crate::sync::{Deadline, with_stack};
 use crate::task::cell::CellRef;
-use crate::task::{Fate, Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
+use crate::task::{Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
 
-/// Past this many nested tasks, only a pool with strict order keeps running the tasks ahead.
-const DEEP: usize = 128;
 /// How long a worker leaves a task to a free one before it looks again.
 const HEAD_START: Duration = Duration::from_millis(1);
 
@@ -20,13 +18,11 @@ struct Helper<'a>(&'a Context, TaskInfo);
 
 impl Runner for Helper<'_> {
     fn starting(&self) {
-        self.0.depth.update(|depth| depth + 1);
         self.0.before(self.1);
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
         self.0.after(self.1, outcome);
-        self.0.depth.update(|depth| depth - 1);
     }
 
     fn report(&self, incident: Incident) {
@@ -56,23 +52,10 @@ impl Context {
         self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
     }
 
-    /// Whether the task is running further down this worker's own stack.
-    pub(crate) fn is_within(&self, cell: &CellRef) -> bool {
-        // In this order: whoever has started the task is counted until it is done.
-        let pool = &self.pool;
-        let started = !pool.backlog.hands_off() && cell.has_started_in(pool.id);
-        started && pool.control.threads() == 1 && !cell.is_done()
-    }
-
     /// Runs the task that the queue would serve next, if this pool keeps that order.
     pub(crate) fn run_next_in_order(&self) -> bool {
-        let (pool, depth) = (&*self.pool, self.depth.get());
-        let is_roomy = || pool.queue().len() <= pool.queue().capacity().limit() / 2;
-        let census = pool.census();
-        let keeps_order = census.max == 1 && census.serves_queue() && !census.hands_off;
-        let in_order =
-            keeps_order && (pool.strict_order || depth == 0 || depth < DEEP && is_roomy());
-        let Some(task) = in_order.then(|| pool.queue().poll()).flatten() else {
+        let pool = &*self.pool;
+        let Some(task) = pool.keeps_order().then(|| pool.queue().poll()).flatten() else {
             return false;
         };
         pool.line.slot_freed(pool, Some(task.info()));
@@ -123,30 +106,27 @@ impl Shared {
     }
 
     /// Counts a final refusal. But an accepted task may finish what it has to do after a shutdown,
-    /// so its worker runs the tasks that it would have `awaited_until` some limit.
-    pub(super) fn refuse_or_run(
-        &self,
-        rejected: Rejected,
-        awaited_until: Option<Deadline>,
-    ) -> Answer {
+    /// so its worker runs the tasks that it waits for, until the `limit` of that wait.
+    pub(super) fn refuse_or_run(&self, rejected: Rejected, limit: Option<Deadline>) -> Answer {
         let is_draining = || self.backlog.is_closing() && self.census().state < RunState::Stop;
-        let limit =
-            awaited_until.filter(|_| rejected.reason() == Reason::ShutDown && is_draining());
-        let Some((limit, worker)) = limit.and_then(|it| Some((it, worker_of(self.id)?))) else {
-            let is_late = rejected.reason() == Reason::Expired;
-            let fate = if is_late {
-                Fate::Expired
-            } else {
-                Fate::Rejected
-            };
-            self.count_unrun(rejected.task(), fate);
+        // The tasks ahead could outlast the limit.
+        let may_run =
+            |it: &Deadline| it.is_never() || !self.keeps_order() || self.queue().is_empty();
+        let limit = limit.filter(|it| rejected.reason() == Reason::ShutDown && may_run(it));
+        let Some((limit, worker)) = limit.filter(|_| is_draining()).zip(worker_of(self.id)) else {
+            self.count_unrun(rejected.task(), rejected.reason().fate());
             return Err(rejected);
         };
         let task = rejected.into_task();
-        while !limit.has_passed() && worker.run_next_in_order() {}
+        while worker.run_next_in_order() {}
         let cell = task.ticket().map(|ticket| ticket.0.share());
         let _alarm = cell.and_then(|cell| self.at(limit, move |_| cell.interrupt()));
         worker.run(task);
         Ok(Admission::RanInCaller)
+    }
+
+    fn keeps_order(&self) -> bool {
+        let pool = self.census();
+        self.strict_order && pool.max == 1 && pool.serves_queue() && !pool.hands_off
     }
 }

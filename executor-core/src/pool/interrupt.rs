@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::sync::Deadline;
-use crate::task::cell::{Header, with_running};
+use crate::task::cell::{Header, running};
 
 /// The running task was asked to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +24,8 @@ pub struct Interrupted;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn interrupted() -> bool {
-    with_running(Header::is_interrupted).unwrap_or(false) || super::is_stopping()
+    running::find(|cell| Some(cell.is_some_and(Header::is_interrupted))) == Some(true)
+        || super::is_stopping()
 }
 
 /// Sleeps for `duration`, or until the running task is [`interrupted`].
@@ -38,7 +39,7 @@ pub fn interrupted() -> bool {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
-    with_running(Header::unpark_on_interrupt);
+    running::find(|cell| Some(cell.map(Header::unpark_on_interrupt)));
     if Deadline::after(duration).park_until(interrupted) {
         Err(Interrupted)
     } else {

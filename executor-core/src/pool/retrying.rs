@@ -1,33 +1,49 @@
 //! After a failed start: finding its task another worker, trying again, and giving up.
 
 use super::Shared;
+use crate::rules::Census;
 use crate::stats::Event;
 use crate::sync::{Deadline, thread};
 use crate::task::Fate;
 use crate::threads::Reservation;
 
+/// How a start failed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Failure {
+    /// The factory said so.
+    NoThread,
+    /// The factory succeeded, but its thread never ran the worker.
+    Dropped,
+    /// The thread's start hook panicked.
+    Hook,
+}
+
 impl Shared {
-    /// Settles a reservation that got no worker. Its thread `died` if the factory had succeeded.
-    pub(super) fn start_failed(&self, mut reservation: Reservation, died: bool) {
+    /// Settles a reservation that got no worker.
+    pub(super) fn start_failed(&self, mut reservation: Reservation, failure: Failure) {
         self.record(Event::FailedStart);
         self.reap();
-        let (gives_up, gives_up_first) = (self.retries.fail(), reservation.fail());
-        let mut abandoned = Vec::new();
-        if self.control.ready() > 0 {
+        if self.census().workers > 1 {
             reservation.first = reservation.first.and_then(|task| self.enqueue(task).err());
-        } else if gives_up && self.census().serves_queue() {
-            abandoned.extend(std::iter::from_fn(|| self.queue().poll()));
         }
-        abandoned.extend(reservation.first.take_if(|_| gives_up_first));
-        if !abandoned.is_empty() {
+        let ready = self.control.ready();
+        let is_waiting = ready == 0 && !self.queue().is_empty() && self.census().serves_queue();
+        let mut abandoned = Vec::new();
+        if self.retries.fail(is_waiting) && self.control.threads() == 1 {
+            abandoned.extend(std::iter::from_fn(|| self.queue().poll()));
             self.retries.reset();
+        }
+        // Any worker that goes on will have room for the task, or take it on when it leaves.
+        let has_hope = failure == Failure::Hook && !self.stalls.reach(ready);
+        if reservation.has_failed_for_long() && !has_hope {
+            abandoned.extend(reservation.first.take());
         }
         self.dispose_all(abandoned, Fate::Abandoned, || {
             if reservation.first.is_some() {
                 self.retries.add_orphan(reservation);
             } else {
                 self.control.release();
-                (died && !gives_up).then(|| self.retries.add_missing());
+                (failure != Failure::NoThread).then(|| self.retries.add_missing());
             }
             // Beside a worker, waiters hear of it at the retry. They would only fail in turn.
             match self.census().workers {
@@ -35,43 +51,53 @@ impl Shared {
                 _ => self.refresh_but_line(),
             }
         });
-        if died || self.census().workers > 0 || !self.queue().is_empty() {
+        if failure != Failure::NoThread || self.census().workers > 0 || self.is_deserted() {
             self.plan_retry();
         }
     }
 
-    fn plan_retry(&self) {
-        let Some(delay) = self.retries.plan() else {
-            return;
-        };
-        if let Some(alarm) = self.at(Deadline::after(delay), Self::retry) {
-            return alarm.detach();
-        }
-        // The timer cannot have a thread either. Tasks that have no other hope are waited for here.
-        self.retries.drop_plan();
+    /// Whether tasks are queued and there is no worker.
+    pub(super) fn is_deserted(&self) -> bool {
         let pool = self.census();
-        let is_deserted = pool.workers == 0 && pool.serves_queue() && !self.queue().is_empty();
-        if is_deserted || self.retries.has_orphan() {
-            thread::sleep(delay);
-            self.retry();
+        pool.workers == 0 && pool.serves_queue() && !self.queue().is_empty()
+    }
+
+    fn plan_retry(&self) {
+        let is_stranded = || self.is_deserted() || self.retries.has_orphan();
+        while let Some(delay) = self.retries.plan() {
+            if let Some(alarm) = self.at(Deadline::after(delay), Self::retry) {
+                return alarm.detach();
+            }
+            // The timer cannot have a thread either. Tasks with no other hope are waited for here.
+            if is_stranded() {
+                thread::sleep(delay);
+                self.start_orphans();
+                _ = self.is_deserted() && self.start_if(Census::starts_for_queue);
+            }
+            self.retries.end_plan();
+            if !is_stranded() {
+                return;
+            }
         }
     }
 
     fn retry(&self) {
-        let (orphans, missing) = self.retries.begin();
-        orphans
-            .into_iter()
-            .for_each(|orphan| _ = self.start(orphan));
+        let missing = self.retries.end_plan();
+        self.start_orphans();
         self.grow_for_queue();
         self.start_core_threads(missing);
         self.refresh();
     }
 
+    fn start_orphans(&self) {
+        let orphans = Vec::from_iter(std::iter::from_fn(|| self.retries.take_orphan()));
+        orphans.into_iter().for_each(|it| _ = self.start(it));
+    }
+
     /// Joins the threads that have ended. After shutdown that is left to whoever awaits the end.
     pub(super) fn reap(&self) {
-        let pool = self.census();
-        if pool.is_running() {
-            self.roster.reap(pool.workers);
+        if self.census().is_running() {
+            self.roster.reap(self.census().workers);
         }
     }
 }

@@ -153,7 +153,7 @@ impl Shared {
         action: impl FnOnce(&Self) + Send + 'static,
     ) -> Option<Alarm> {
         let pool = (!deadline.is_never()).then(|| self.to_arc())?;
-        let action = Box::new(move || pool.contain(|| action(&pool)));
+        let action = Box::new(move || pool.contain(|| pool.without_blocking(|| action(&pool))));
         self.timer.set(deadline, action, |body| {
             let builder = thread::Builder::new().name("poolsmith-timer".to_owned());
             self.roster.affinity.during(|| builder.spawn(body))
@@ -226,6 +226,8 @@ impl Source for Shared {
         if self.line.mode() == Mode::Batching {
             self.refill();
         }
+        // No task is left whose departure would give a capped lane its next try.
+        self.line.slot_freed(self, None);
     }
 
     fn parking(&self) {

@@ -60,6 +60,10 @@ impl ThreadPool {
         pool.roster.unpark_all();
 
         let (mut tasks, mut backoff) = (Vec::new(), Backoff::new());
+        while let Some(orphan) = pool.retries.take_orphan() {
+            tasks.extend(orphan.first);
+            pool.control.release();
+        }
         while !pool.backlog.hands_off() && !pool.queue().is_empty() {
             tasks.extend(std::iter::from_fn(|| pool.queue().poll()));
             backoff.pause();
@@ -102,7 +106,8 @@ impl ThreadPool {
         self.conclude(report.terminated || self.wait_for_others(grace), report)
     }
 
-    /// [`shutdown_within`](Self::shutdown_within) for async code, under any runtime.
+    /// [`shutdown_within`](Self::shutdown_within) for async code, under any runtime. On one of the
+    /// pool's own workers it blocks.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -115,6 +120,9 @@ impl ThreadPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub async fn shutdown_within_async(&self, drain: Duration, grace: Duration) -> ShutdownReport {
+        if worker_of(self.shared.id).is_some() {
+            return self.shutdown_within(drain, grace);
+        }
         self.shutdown();
         let report = self.stop_unless(self.await_termination_async(drain).await);
         let terminated = report.terminated || self.await_termination_async(grace).await;
@@ -143,22 +151,18 @@ impl ThreadPool {
         self.stats().active.saturating_sub(own)
     }
 
-    /// Waits for termination, or on one of the pool's threads for all tasks but its own.
+    /// Waits for termination, or on one of the pool's workers for all tasks but its own.
     fn wait_for_others(&self, limit: Duration) -> bool {
         let pool = &*self.shared;
-        if !pool.is_own_thread() {
+        if worker_of(pool.id).is_none_or(|worker| worker.has_left.get()) {
             return self.await_termination(limit);
         }
-        let wait = || {
+        pool.control.stand_aside(|| {
             pool.grow_for_queue();
             pool.refresh();
             let ended = || pool.queue().is_empty() && pool.census().workers == 0;
             pool.changed.wait_until(Deadline::after(limit), ended)
-        };
-        match worker_of(pool.id).filter(|worker| !worker.has_left.get()) {
-            Some(_) => pool.control.stand_aside(wait),
-            None => wait(),
-        }
+        })
     }
 
     /// Waits at most `limit` until the pool is terminated and its threads are gone, and says
@@ -196,13 +200,13 @@ impl ThreadPool {
                 pool.close_timer();
                 return Poll::Ready(true);
             }
-            if deadline.has_passed() || worker_of(pool.id).is_some() {
+            if deadline.has_passed() {
                 return Poll::Ready(false);
             }
             _alarm = pool.wake_at(deadline, context.waker());
             Poll::Pending
         });
-        poll.await
+        !pool.is_own_thread() && poll.await
     }
 
     /// Waits at most `limit` until no task is queued or running, and says whether that is so. The

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::context::Context;
+use super::retrying::Failure;
 use super::worker::WorkerLoop;
 use super::{Shared, ThreadPool};
 use crate::idle::Source;
@@ -12,10 +13,13 @@ use crate::panic::{Panic, contain};
 use crate::parts::{Life, ThreadHooks, Worker};
 use crate::rules::{Census, Growth};
 use crate::stats::Event;
-use crate::sync::Deadline;
 use crate::sync::Ordering::Relaxed;
+use crate::sync::{Deadline, with_stack};
 use crate::task::Task;
 use crate::threads::{Handover, Quota, Reservation};
+
+/// How long to wait for a worker that is starting.
+const START_TIME: Duration = Duration::from_secs(1);
 
 impl ThreadPool {
     /// Starts the core threads that are missing, and returns how many it started.
@@ -26,7 +30,7 @@ impl ThreadPool {
         let (pool, census) = (&*self.shared, self.shared.census());
         let started = pool.start_core_threads(census.core);
         if census.hands_off || census.growth == Growth::ThreadsFirst {
-            let limit = Deadline::after(Duration::from_secs(1));
+            let limit = Deadline::after(START_TIME);
             (pool.changed).wait_until(limit, || !pool.control.is_starting_worker());
         }
         started
@@ -40,15 +44,16 @@ impl Shared {
         &self,
         task: Task,
         wanted: impl Fn(Census) -> bool,
-    ) -> Result<(), (Task, Option<io::Error>)> {
+    ) -> Option<(Task, Option<io::Error>)> {
         if self.backlog.is_closing() || !self.reserve(wanted) {
-            return Err((task, None));
+            return Some((task, None));
         }
-        (self.launch(Reservation::with(task))).map_err(|(mut reservation, cause)| {
-            let task = reservation.first.take().expect("no thread took it");
-            self.start_failed(reservation, false);
-            (task, Some(cause))
-        })
+        let mut reservation = Reservation::default();
+        reservation.first = Some(task);
+        let (mut reservation, cause) = self.launch(reservation).err()?;
+        let task = reservation.first.take().expect("no thread took it");
+        self.start_failed(reservation, Failure::NoThread);
+        Some((task, Some(cause)))
     }
 
     /// Starts a worker for the queued tasks, unless a retry will.
@@ -67,12 +72,12 @@ impl Shared {
         (0..most).take_while(|_| self.start_if(missing)).count()
     }
 
-    fn start_if(&self, wanted: impl Fn(Census) -> bool) -> bool {
+    pub(super) fn start_if(&self, wanted: impl Fn(Census) -> bool) -> bool {
         self.reserve(wanted) && self.start(Reservation::default())
     }
 
     pub(super) fn start(&self, reservation: Reservation) -> bool {
-        let failed = |(reservation, _)| self.start_failed(reservation, false);
+        let failed = |(reservation, _)| self.start_failed(reservation, Failure::NoThread);
         self.launch(reservation).map_err(failed).is_ok()
     }
 
@@ -117,8 +122,8 @@ impl Shared {
     /// Whether a worker that has left should stay after all, and with which task. Under a limit on
     /// threads no other can start while this one lives, and a start that is under way may fail.
     fn after_leaving(&self) -> Option<Reservation> {
-        let is_deserted = |pool: Census| pool.serves_queue() && pool.workers == 0;
-        let rejoins = || !self.queue().is_empty() && self.reserve(is_deserted);
+        let rejoins =
+            || self.is_deserted() && self.reserve(|it| it.serves_queue() && it.workers == 0);
         if rejoins() {
             return Some(Reservation::default());
         }
@@ -126,12 +131,11 @@ impl Shared {
             self.attend_to_queue();
         }
         self.refresh();
-        let is_unneeded = || self.control.ready() > 0 || self.census().workers == 0;
-        if !is_unneeded() {
-            (self.changed).wait_until(Deadline::NEVER, || {
-                is_unneeded() || self.retries.has_orphan()
-            });
-        }
+        let is_settled = || self.control.ready() > 0 || self.census().workers == 0;
+        // Not for ever, since that start may be waiting for what this thread's stop hook frees.
+        (self.changed).wait_until(Deadline::after(START_TIME), || {
+            is_settled() || self.retries.has_orphan()
+        });
         (self.retries.take_orphan()).or_else(|| rejoins().then(Reservation::default))
     }
 }
@@ -157,12 +161,13 @@ impl Life for Launched {
         pool.roster.stay_until_exit();
         if !contain(|| hooks.on_start.iter().for_each(|hook| hook(index))) {
             pool.record(Event::StrayPanic);
-            return pool.start_failed(reservation, true);
+            return pool.start_failed(reservation, Failure::Hook);
         }
         pool.retries.reset();
         let mut next = Some(reservation);
         while let Some(reservation) = next {
-            Context::enter(pool, index, |it| WorkerLoop::run(it, reservation.first));
+            // This also measures the stack that nested tasks are to have.
+            with_stack(|| Context::enter(pool, index, |it| WorkerLoop::run(it, reservation.first)));
             next = pool.after_leaving();
         }
         pool.reap();
@@ -173,7 +178,7 @@ impl Life for Launched {
 impl Drop for Launched {
     fn drop(&mut self) {
         if let Some(reservation) = self.handover.let_go() {
-            self.pool.start_failed(reservation, true);
+            self.pool.start_failed(reservation, Failure::Dropped);
         }
     }
 }

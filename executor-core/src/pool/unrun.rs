@@ -64,6 +64,8 @@ impl Shared {
     }
 
     fn dispose_purged(&self, purged: Vec<Task>) {
+        // Any purge may have moved the next expiry, or hidden it from the alarm for a moment.
+        self.watch_expiry();
         if !purged.is_empty() {
             self.dispose_all(purged, Fate::Expired, || self.refresh());
         }
@@ -80,7 +82,6 @@ impl Shared {
             *alarm = self.at(next, |pool| {
                 pool.expiry_alarm.lock().take();
                 pool.reclaim();
-                pool.watch_expiry();
             });
         }
     }

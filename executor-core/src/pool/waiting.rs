@@ -1,17 +1,21 @@
 //! Waiting for room in the queue, as a thread or as a future.
 
+use std::cell::Cell;
 use std::task::{Poll, Waker};
 
 use super::admission::Turn;
 use super::{Context, Shared, worker_of};
 use crate::heuristics::PAUSES_PER_YIELD;
+use crate::panic::Panic;
 use crate::parts::Admission;
 use crate::stats::Event;
-use crate::sync::{self, Deadline, Parker};
-use crate::task::{Fate, Reason, Rejected, Task};
+use crate::sync::{self, Deadline, Parker, thread_local};
+use crate::task::{Fate, PoolId, Reason, Rejected, Task};
 use crate::waiters::{Alarm, Mode, Patience, Place};
 
 type Answer = Result<Admission, Rejected>;
+
+thread_local!(static UNBLOCKABLE: Cell<PoolId> = const { Cell::new(PoolId::NONE) });
 
 impl Shared {
     /// Tries to admit a task that has a place in the line, or takes one for it. After `Saturated`,
@@ -32,52 +36,68 @@ impl Shared {
         if Deadline::at(task.deadline()).has_passed() {
             return Err(Rejected::new(Reason::Expired, task));
         }
-        let place = place.get_or_insert_with(|| {
-            let standing = (task.info(), self.queue().urgency(&task));
-            self.line.join(self, standing, patience, waker.clone())
-        });
-        self.watch_expiry();
-        let Some(permit) = place.permit(waker) else {
-            return Err(Rejected::new(Reason::Saturated, task));
-        };
-        self.try_admit(task, Turn::Permitted).or_else(|rejected| {
-            let task = rejected.if_saturated()?;
-            place.refused(permit, waker.clone());
-            Err(Rejected::new(Reason::Saturated, task))
+        self.without_blocking(|| {
+            let place = place.get_or_insert_with(|| {
+                let standing = (task.info(), self.queue().urgency(&task));
+                self.line.join(self, standing, patience, waker.clone())
+            });
+            self.watch_expiry();
+            let Some(permit) = place.permit(waker) else {
+                return Err(Rejected::new(Reason::Saturated, task));
+            };
+            let answer = self.try_admit(task, Turn::Permitted);
+            if answer
+                .as_ref()
+                .is_err_and(|it| it.reason() == Reason::Saturated)
+            {
+                place.refused(permit, waker.clone());
+            }
+            answer
         })
+    }
+
+    /// Calls `f` on a thread that the line depends on: the timer's, or one that has a place in it. A
+    /// destructor or a waker that submits there must not wait for room, as it would wait for itself.
+    pub(super) fn without_blocking<R>(&self, f: impl FnOnce() -> R) -> R {
+        let outer = UNBLOCKABLE.with(|pool| pool.replace(self.id));
+        let result = Panic::catch(f);
+        UNBLOCKABLE.with(|pool| pool.set(outer));
+        result.unwrap_or_else(|panic| panic.resume())
     }
 
     /// Blocks until the task is admitted, is refused or expires, or `limit` passes. A worker of the
     /// pool that `gives_way` is refused rather than be the last to wait. It counts nothing.
     pub(super) fn wait_for_room(&self, task: Task, limit: Deadline, gives_way: bool) -> Answer {
+        if UNBLOCKABLE.with(Cell::get) == self.id {
+            return self.try_admit(task, Turn::Permitted);
+        }
         let deadline = limit.earlier(Deadline::at(task.deadline()));
         let mut task = match self.spin_for_room(task, deadline) {
             Err(rejected) => rejected.if_saturated()?,
             admitted => return admitted,
         };
         let (worker, parker, mut place) = (worker_of(self.id), Parker::new(), None);
-        let patience = worker
-            .as_ref()
-            .map_or(Patience::Patient, |_| Patience::Eager);
-        let (worker, waker) = (worker.filter(|_| gives_way), parker.waker());
-        loop {
-            // Read first, so that the last try sees the same time.
-            let is_over = limit.has_passed();
-            let answer = match place {
-                None if is_over => return self.try_admit(task, Turn::Newcomer),
-                _ => self.try_in_line(task, &mut place, patience, &waker),
-            };
-            task = match answer {
-                Err(rejected) if !is_over => rejected.if_saturated()?,
-                answer => return answer,
+        let (patience, waker) = (
+            worker
+                .as_ref()
+                .map_or(Patience::Patient, |_| Patience::Eager),
+            parker.waker(),
+        );
+        while !limit.has_passed() {
+            task = match self.try_in_line(task, &mut place, patience, &waker) {
+                Err(rejected) => rejected.if_saturated()?,
+                admitted => return admitted,
             };
             let until = deadline.earlier(place.as_ref().map_or(deadline, Place::next_look));
-            match &worker {
+            match worker.as_ref().filter(|_| gives_way) {
                 None => parker.park(until),
                 Some(worker) if worker.stall(&parker, true, until) => {}
-                Some(_) => return Err(Rejected::new(Reason::Saturated, task)),
+                Some(_) => break,
             }
         }
+        // A line that is batching may have kept a free slot to itself.
+        drop(place);
+        self.try_admit(task, Turn::Newcomer)
     }
 
     /// If tasks are short, half of the queue comes free sooner than a thread can park.

@@ -18,7 +18,7 @@ pub(super) struct Entered<'a> {
     span: Option<EnteredSpan>,
     /// The spans of a joining task, innermost first, which a task without a span must not inherit.
     exited: Vec<Span>,
-    _subscriber: Option<DefaultGuard>,
+    subscriber: Option<DefaultGuard>,
 }
 
 impl Origin {
@@ -30,7 +30,7 @@ impl Origin {
         let Self(subscriber, own) = self;
         // A submitter without a subscriber leaves the worker its own.
         let is_set = !subscriber.is::<NoSubscriber>();
-        let _subscriber = is_set.then(|| dispatcher::set_default(&subscriber));
+        let subscriber = is_set.then(|| dispatcher::set_default(&subscriber));
         let (mut span, mut exited) = (None, Vec::new());
         runner.contain(|| {
             let outer = || own.is_disabled().then(Span::current);
@@ -45,7 +45,7 @@ impl Origin {
             runner,
             span,
             exited,
-            _subscriber,
+            subscriber,
         }
     }
 }
@@ -58,5 +58,10 @@ impl Drop for Entered<'_> {
                 outer.with_subscriber(|(id, subscriber)| subscriber.enter(id));
             }
         });
+        // The task may hold the last reference to each.
+        self.exited
+            .drain(..)
+            .for_each(|span| self.runner.contain(|| drop(span)));
+        self.runner.contain(|| self.subscriber = None);
     }
 }

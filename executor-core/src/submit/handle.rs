@@ -46,8 +46,8 @@ impl<T> Handle<T> {
     /// Waits for the task and returns its result.
     ///
     /// A worker that joins an unstarted task of its own pool runs that task itself, so tasks can
-    /// wait for tasks without deadlock. In a pool of one thread it first runs the tasks that are
-    /// [ahead](crate::Builder::strict_order) of it. If [`shutdown_now`](crate::ThreadPool::shutdown_now)
+    /// wait for tasks without deadlock. Under [strict order](crate::Builder::strict_order) it first
+    /// runs the tasks ahead of it. If [`shutdown_now`](crate::ThreadPool::shutdown_now)
     /// has handed the task back, the worker cancels it instead. A task on a hand-off is left to the
     /// worker that it was accepted for.
     ///
@@ -149,8 +149,8 @@ impl<T> Handle<T> {
     /// begun.
     pub(super) fn wait(&self, limit: Deadline) -> bool {
         let worker = pool::current().filter(|it| it.answers_for(self.cell().owner()));
-        let is_hopeless = worker.as_ref().is_some_and(|it| it.is_within(self.cell()));
-        self.is_finished() || !(is_hopeless && limit.is_never()) && wait(worker, limit, &mut &*self)
+        let is_hopeless = limit.is_never() && self.cell().encloses_caller();
+        self.is_finished() || !is_hopeless && wait(worker, limit, &mut &*self)
     }
 
     pub(super) fn help(&self, worker: Option<&pool::Context>) -> bool {

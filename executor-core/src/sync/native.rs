@@ -17,9 +17,12 @@ pub(crate) fn next_thread_number() -> usize {
     NEXT.fetch_add(1, Relaxed)
 }
 
-/// Calls `f` with at least half a mebibyte of stack, on a new one if the thread has less left.
+/// Calls `f` with three quarters of the stack that the thread had at the first call, on a new stack
+/// if it has less left.
 pub(crate) fn with_stack<R>(f: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(512 << 10, 8 << 20, f)
+    thread_local!(static SIZE: usize = stacker::remaining_stack().unwrap_or(0).min(1 << 30));
+    let size = SIZE.with(|size| *size);
+    stacker::maybe_grow(size / 4 * 3, size.saturating_mul(3).max(2 << 20), f)
 }
 
 /// An `UnsafeCell` whose accesses have a visible beginning and end.

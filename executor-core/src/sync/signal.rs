@@ -45,6 +45,9 @@ impl Signal {
 
     /// Waits until `done` holds or the deadline passes, and says whether it holds.
     pub(crate) fn wait_until(&self, deadline: Deadline, done: impl Fn() -> bool) -> bool {
+        if done() {
+            return true;
+        }
         let (listener, parker) = (self.listener(), Parker::new());
         loop {
             listener.register(parker.waker());
@@ -94,7 +97,7 @@ mod tests {
         let (signal, checks) = (Signal::default(), AtomicUsize::new(0));
         assert!(signal.wait_until(Deadline::NEVER, || {
             signal.notify();
-            checks.fetch_add(1, SeqCst) == 1
+            checks.fetch_add(1, SeqCst) == 2
         }));
     }
 }

@@ -19,6 +19,15 @@ pub enum Reason {
     Expired,
 }
 
+impl Reason {
+    pub(crate) fn fate(self) -> Fate {
+        match self {
+            Self::Expired => Fate::Expired,
+            _ => Fate::Rejected,
+        }
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -126,8 +135,8 @@ pub enum JoinError {
     /// [`shutdown_now`](crate::ThreadPool::shutdown_now).
     #[error("the task was dropped before it ran")]
     Dropped,
-    /// It cannot end before the joiner does, because the joiner runs within it. That happens when a
-    /// task of a one-thread pool joins an earlier one that is waiting for a later one.
+    /// It cannot end before the joiner does, because the joiner runs within it: the task joined
+    /// itself, or under [strict order](crate::Builder::strict_order) an earlier one that is waiting.
     #[error("the task is waiting for the one that joins it")]
     Deadlock,
 }

@@ -116,7 +116,7 @@ impl Task {
 
     /// Runs the task where another may be running, whose interrupt is not meant for this one.
     pub(crate) fn run_nested(self, runner: &dyn Runner) -> Option<Panic> {
-        with_stack(|| cell::apart_from_running(|| self.run_with(runner)))
+        with_stack(|| cell::running::within(None, || self.run_with(runner)))
     }
 
     #[inline]

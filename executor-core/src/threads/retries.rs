@@ -8,6 +8,11 @@ use crate::task::Task;
 /// How long the pool keeps trying before it gives up tasks that have no worker.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// Starts the clock if it is not running, and reads it.
+fn elapsed(since: &mut Option<Instant>) -> Duration {
+    since.get_or_insert_with(Instant::now).elapsed()
+}
+
 /// A place in the pool's worker count that has no thread yet.
 #[derive(Default)]
 pub(crate) struct Reservation {
@@ -16,24 +21,17 @@ pub(crate) struct Reservation {
 }
 
 impl Reservation {
-    pub(crate) fn with(first: Task) -> Self {
-        Self {
-            first: Some(first),
-            failing_since: None,
-        }
-    }
-
-    /// Notes a failure, and says whether it is time to give up the first task.
-    pub(crate) fn fail(&mut self) -> bool {
-        let since = self.failing_since.get_or_insert_with(Instant::now);
-        since.elapsed() > PATIENCE
+    pub(crate) fn has_failed_for_long(&mut self) -> bool {
+        elapsed(&mut self.failing_since) > PATIENCE
     }
 }
 
 #[derive(Default)]
 struct State {
-    /// The first and the latest of an unbroken run of failures.
-    failing: Option<(Instant, Instant)>,
+    failing_since: Option<Instant>,
+    last_failure: Option<Instant>,
+    /// Since when starts have failed while queued tasks had no worker.
+    waiting_since: Option<Instant>,
     is_planned: bool,
     /// Those whose first task was accepted, and can go nowhere else.
     orphans: Vec<Reservation>,
@@ -47,21 +45,24 @@ pub(crate) struct Retries(Mutex<State>);
 impl Retries {
     /// A start begins. After a pause longer than any between two retries, it begins a new run.
     pub(crate) fn attempt(&self) {
-        let failing = &mut self.0.lock().failing;
-        failing.take_if(|(_, latest)| latest.elapsed() > PATIENCE / 2);
+        let last_failure = self.0.lock().last_failure;
+        if last_failure.is_some_and(|it| it.elapsed() > PATIENCE / 2) {
+            self.reset();
+        }
     }
 
-    /// Notes a failure, and says whether it is time to give up.
-    pub(crate) fn fail(&self) -> bool {
-        let (now, failing) = (Instant::now(), &mut self.0.lock().failing);
-        let first = failing.map_or(now, |(first, _)| first);
-        *failing = Some((first, now));
-        now - first > PATIENCE
+    /// Notes a failure, and says whether it is time to give up the tasks that `are_waiting`.
+    pub(crate) fn fail(&self, are_waiting: bool) -> bool {
+        let state = &mut *self.0.lock();
+        state.last_failure = Some(Instant::now());
+        state.waiting_since.take_if(|_| !are_waiting);
+        are_waiting && elapsed(&mut state.waiting_since) > PATIENCE
     }
 
     /// Ends the run of failures.
     pub(crate) fn reset(&self) {
-        self.0.lock().failing = None;
+        let state = &mut *self.0.lock();
+        (state.failing_since, state.last_failure, state.waiting_since) = (None, None, None);
     }
 
     pub(crate) fn add_orphan(&self, orphan: Reservation) {
@@ -76,15 +77,16 @@ impl Retries {
         self.0.lock().orphans.pop()
     }
 
+    /// Has a thread replaced though no task waits for it, unless starts have long been failing.
     pub(crate) fn add_missing(&self) {
-        self.0.lock().missing += 1;
+        let state = &mut *self.0.lock();
+        state.missing += usize::from(elapsed(&mut state.failing_since) <= PATIENCE);
     }
 
     /// Plans a retry unless one is planned, and returns its delay: from 1 ms up to 100.
     pub(crate) fn plan(&self) -> Option<Duration> {
-        let mut state = self.0.lock();
-        let failing_for = (state.failing).map_or(Duration::ZERO, |(first, latest)| latest - first);
-        let delay = (failing_for / 4).clamp(PATIENCE / 2000, PATIENCE / 20);
+        let state = &mut *self.0.lock();
+        let delay = (elapsed(&mut state.failing_since) / 4).clamp(PATIENCE / 2000, PATIENCE / 20);
         (!std::mem::replace(&mut state.is_planned, true)).then_some(delay)
     }
 
@@ -92,16 +94,11 @@ impl Retries {
         self.0.lock().is_planned
     }
 
-    pub(crate) fn drop_plan(&self) {
-        self.0.lock().is_planned = false;
-    }
-
-    /// Begins a retry. Returns the orphans, and how many threads to replace.
-    pub(crate) fn begin(&self) -> (Vec<Reservation>, usize) {
+    /// Returns how many threads to replace.
+    pub(crate) fn end_plan(&self) -> usize {
         let state = &mut *self.0.lock();
         state.is_planned = false;
-        let missing = std::mem::take(&mut state.missing);
-        (std::mem::take(&mut state.orphans), missing)
+        std::mem::take(&mut state.missing)
     }
 }
 
@@ -110,26 +107,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_retry_is_planned_at_a_time_and_takes_all_that_is_owed() {
+    fn one_retry_is_planned_at_a_time() {
         let retries = Retries::default();
-        assert!(!retries.fail());
-        retries.add_orphan(Reservation::with(Task::new(|| ())));
         retries.add_missing();
         assert!(retries.plan().is_some() && retries.plan().is_none());
-        let (orphans, missing) = retries.begin();
-        assert_eq!((orphans.len(), missing), (1, 1));
-        assert!(!retries.is_planned() && !retries.has_orphan());
+        assert_eq!((retries.end_plan(), retries.is_planned()), (1, false));
     }
 
     #[test]
-    fn it_gives_up_only_after_failing_without_a_break() {
-        let retries = Retries::default();
-        let long_ago = Instant::now() - 2 * PATIENCE;
-        retries.0.lock().failing = Some((long_ago, long_ago));
-        assert!(retries.fail());
+    fn it_gives_up_only_on_tasks_that_have_waited_through_one_run_of_failures() {
+        let (retries, long_ago) = (Retries::default(), Some(Instant::now() - 2 * PATIENCE));
+        let age = || {
+            let state = &mut *retries.0.lock();
+            (state.failing_since, state.last_failure, state.waiting_since) =
+                (long_ago, long_ago, long_ago);
+        };
+        age();
+        assert!(retries.fail(true) && !retries.fail(false) && !retries.fail(true));
         assert_eq!(retries.plan(), Some(Duration::from_millis(100)));
-        retries.0.lock().failing = Some((long_ago, long_ago));
+        age();
         retries.attempt();
-        assert!(!retries.fail());
+        assert!(!retries.fail(true));
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! A queue may refuse a task although it has free slots, as one with a quota for each tag does. So
 //! waiters with the same labels form a *lane*. A lane that was refused in that way is *capped*: it
-//! gets a permit only when a task has left the queue, and it holds back no other lane.
+//! gets a permit only when a task has left the queue, and that permit holds back no other lane.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::task::Waker;
 
 use crate::task::TaskInfo;
@@ -23,6 +24,10 @@ struct Lane {
 }
 
 impl Lane {
+    fn reserved_slots(&self) -> usize {
+        self.cap.map_or(self.permits, |_| 0)
+    }
+
     fn next(&self) -> Option<Rank> {
         let first = self.waiting.first_key_value().map(|(rank, _)| *rank);
         first.filter(|_| self.cap.is_none_or(|cap| self.permits < cap))
@@ -37,6 +42,9 @@ pub(super) struct Lanes {
     next: BTreeMap<Rank, TaskInfo>,
     /// The lanes whose cap is zero.
     shut: BTreeSet<TaskInfo>,
+    /// The lane that last got a try for another's departure.
+    last_tried: TaskInfo,
+    /// Those of the lanes that are not capped.
     permits: usize,
 }
 
@@ -44,9 +52,9 @@ impl Lanes {
     /// Changes a lane, and then everything that is derived from it.
     fn change<R>(&mut self, labels: TaskInfo, change: impl FnOnce(&mut Lane) -> R) -> R {
         let lane = self.lanes.entry(labels).or_default();
-        let (next, permits) = (lane.next(), lane.permits);
+        let (next, permits) = (lane.next(), lane.reserved_slots());
         let result = change(lane);
-        self.permits = self.permits + lane.permits - permits;
+        self.permits = self.permits + lane.reserved_slots() - permits;
         if lane.next() != next {
             next.and_then(|rank| self.next.remove(&rank));
             self.next.extend(lane.next().map(|rank| (rank, labels)));
@@ -86,12 +94,19 @@ impl Lanes {
         })
     }
 
-    /// Takes back a permit that was of no use. The waiter keeps its rank.
-    pub(super) fn rejoin(&mut self, labels: TaskInfo, rank: Rank, waker: Waker, caps: bool) {
+    /// Takes back a permit that was of no use. The waiter keeps its rank. The refusal may have shown
+    /// whether its lane `is_capped`.
+    pub(super) fn rejoin(
+        &mut self,
+        labels: TaskInfo,
+        rank: Rank,
+        waker: Waker,
+        is_capped: Option<bool>,
+    ) {
         self.change(labels, |lane| {
             lane.permits -= 1;
             lane.waiting.insert(rank, waker);
-            lane.cap = caps.then_some(0).or(lane.cap);
+            lane.cap = is_capped.map_or(lane.cap, |it| it.then_some(0));
         });
     }
 
@@ -107,15 +122,16 @@ impl Lanes {
         })
     }
 
-    /// The queue may take what it has refused. A task that has left makes room for one of its own
-    /// lane, and each other lane gets one try.
+    /// The queue may take what it has refused. A task that has `left` makes room for one of its own
+    /// lane, and the other lanes take turns to try. After any other change they all try.
     pub(super) fn reopen(&mut self, left: Option<TaskInfo>) {
-        let capped = |labels: &_| self.lanes.get(labels).is_some_and(|it| it.cap.is_some());
-        if let Some(labels) = left.filter(capped) {
+        if let Some(labels) = left.filter(|labels| self.lanes.contains_key(labels)) {
             self.change(labels, |lane| lane.cap = lane.cap.map(|cap| cap + 1));
         }
-        while let Some(&labels) = self.shut.first() {
-            self.change(labels, |lane| lane.cap = Some(1));
+        for _ in 0..self.shut.len().min(left.map_or(usize::MAX, |_| 1)) {
+            let after = self.shut.range((Excluded(self.last_tried), Unbounded));
+            self.last_tried = *after.chain(&self.shut).next().expect("one is shut");
+            self.change(self.last_tried, |lane| lane.cap = Some(1));
         }
     }
 
@@ -127,10 +143,12 @@ impl Lanes {
 
     /// Whether one of `free` slots is left for a newcomer, after those that waiters have a right to.
     pub(super) fn leaves_slot_for(&self, labels: TaskInfo, free: usize) -> bool {
-        match self.lanes.get(&labels) {
-            Some(lane) => lane.cap.is_none() && free > self.permits + lane.waiting.len(),
-            None => free > self.permits,
-        }
+        let lane = self.lanes.get(&labels);
+        let (waiting, permits) = lane.map_or((0, 0), |it| (it.waiting.len(), it.permits));
+        let is_within_cap = lane
+            .and_then(|it| it.cap)
+            .is_none_or(|cap| waiting + permits < cap);
+        is_within_cap && free > self.permits + waiting
     }
 }
 
@@ -170,7 +188,7 @@ mod tests {
     fn a_capped_lane_holds_back_only_its_own_and_gets_a_permit_for_each_of_its_tasks_that_leave() {
         let mut lanes = lanes(&[1, 1, 1, 2]);
         lanes.grant();
-        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), true);
+        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), Some(true));
         assert!(lanes.leaves_slot_for(tag(3), 1) && !lanes.leaves_slot_for(tag(1), 9));
         assert_eq!(grant_all(&mut lanes), [3]);
         (0..3).for_each(|_| lanes.reopen(Some(tag(2))));
@@ -180,10 +198,26 @@ mod tests {
     }
 
     #[test]
+    fn capped_lanes_take_turns_to_try_and_their_tries_hold_back_nobody() {
+        let mut lanes = lanes(&[1, 2, 3]);
+        for number in grant_all(&mut lanes) {
+            let labels = tag(number as u32 + 1);
+            lanes.rejoin(labels, rank(number), Waker::noop().clone(), Some(true));
+        }
+        for number in 0..2 {
+            lanes.reopen(Some(tag(9)));
+            assert_eq!(grant_all(&mut lanes), [number]);
+        }
+        assert!(lanes.leaves_slot_for(tag(9), 1) && !lanes.leaves_slot_for(tag(1), 9));
+        lanes.reopen(Some(tag(1)));
+        assert!(lanes.leaves_slot_for(tag(1), 1));
+    }
+
+    #[test]
     fn nothing_is_left_when_all_have_left() {
         let mut lanes = lanes(&[1, 2]);
         lanes.grant();
-        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), true);
+        lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), Some(true));
         lanes.grant();
         assert!(lanes.leave(tag(1), rank(0)).is_some() && lanes.leave(tag(2), rank(1)).is_none());
         assert!(lanes.is_empty() && lanes.next.is_empty() && lanes.shut.is_empty());

@@ -120,14 +120,8 @@ impl Line {
     #[inline]
     pub(crate) fn slot_freed(&self, slots: &dyn Slots, left: Option<TaskInfo>) {
         if self.mode() > Mode::Batching {
-            self.grant(slots, None, |state, _| state.reopen(left));
-        }
-    }
-
-    /// Wakes the waiters that the free slots are for, except one that is looking anyway.
-    pub(super) fn serve(&self, slots: &dyn Slots, awake: Option<Rank>) {
-        if self.mode() > Mode::Batching {
-            self.grant(slots, awake, |_, _| ());
+            self.change(|state| state.reopen(left));
+            self.serve(slots, None);
         }
     }
 
@@ -142,46 +136,38 @@ impl Line {
 
     /// Whether a newcomer with these labels may try for a slot.
     pub(crate) fn lets_pass(&self, slots: &dyn Slots, labels: TaskInfo) -> bool {
-        self.mode() < Mode::Guarded || {
-            let free = self.grant(slots, None, |_, free| free);
-            self.state.lock().lanes.leaves_slot_for(labels, free)
-        }
+        let leaves_slot = |free| self.state.lock().lanes.leaves_slot_for(labels, free);
+        self.mode() < Mode::Guarded || self.serve(slots, None).is_none_or(leaves_slot)
     }
 
     /// Wakes every waiter, now and as soon as it joins.
     pub(crate) fn close(&self, slots: &dyn Slots) {
-        self.grant(slots, None, |state, _| {
-            state.closed = true;
-            state.reopen(None);
+        self.change(|state| {
+            (state.closed, state.epoch) = (true, state.epoch + 1);
             state.lanes.lift_caps();
         });
+        self.serve(slots, None);
     }
 
-    /// Each call counts the slots once and grants at most that many, so wakers that poll at once
-    /// cannot keep it going.
-    #[inline(never)]
-    fn grant<R>(
-        &self,
-        slots: &dyn Slots,
-        awake: Option<Rank>,
-        first: impl FnOnce(&mut State, usize) -> R,
-    ) -> R {
-        let used = self.used_permits.load(SeqCst);
-        let free = slots.free();
-        let (result, granted) = self.change(|state| {
+    /// Wakes the waiters that the free slots are for, except one that is `awake` anyway. Returns the
+    /// free slots, if it had to count them.
+    ///
+    /// It counts once and grants at most that many, so wakers that poll at once cannot keep it going.
+    pub(super) fn serve(&self, slots: &dyn Slots, awake: Option<Rank>) -> Option<usize> {
+        let used = (self.mode() > Mode::Batching).then(|| self.used_permits.load(SeqCst))?;
+        let mut free = slots.free();
+        let granted = self.change(|state| {
             // A waiter that has left since may have filled one of them. It serves the line itself.
-            let free = free.saturating_sub((self.used_permits.load(Relaxed) - used) as usize);
-            let result = first(state, free);
+            free = free.saturating_sub((self.used_permits.load(Relaxed) - used) as usize);
             let missing = state
                 .most_permits(free)
                 .saturating_sub(state.lanes.permits());
-            let granted = std::iter::from_fn(|| state.lanes.grant()).take(missing);
-            (result, Vec::from_iter(granted))
+            Vec::from_iter(std::iter::from_fn(|| state.lanes.grant()).take(missing))
         });
         for (_, waker) in granted.into_iter().filter(|it| Some(it.0) != awake) {
             slots.wake(waker);
         }
-        result
+        Some(free)
     }
 }
 

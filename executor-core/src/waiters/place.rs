@@ -102,7 +102,8 @@ impl Place<'_> {
         self.line.change(|state| {
             // Only then is it sure that no newcomer took the slot and no task has left since.
             let is_sure = state.mode() == Mode::Guarded && state.epoch == permit.epoch;
-            (state.lanes).rejoin(self.labels, self.rank, waker, is_sure && has_free_slots);
+            let is_capped = is_sure.then_some(has_free_slots);
+            state.lanes.rejoin(self.labels, self.rank, waker, is_capped);
             if state.overdue.is_none() {
                 self.keep_time(state);
             }

@@ -20,7 +20,6 @@ struct Stall {
 #[derive(Default)]
 pub(crate) struct Stalls(Mutex<BTreeMap<usize, Stall>>);
 
-/// Whether at least `workers` are stalled.
 fn reach(stalls: &BTreeMap<usize, Stall>, workers: usize) -> bool {
     let unwoken = || stalls.values().filter(|it| !it.unparker.has_token());
     stalls.len() >= workers && unwoken().count() >= workers
@@ -51,6 +50,11 @@ impl Stalls {
         self.0.lock().remove(&index);
         parker.take_token();
         true
+    }
+
+    /// Whether at least `workers` are stalled.
+    pub(crate) fn reach(&self, workers: usize) -> bool {
+        reach(&self.0.lock(), workers)
     }
 
     /// If all workers are stalled, unparks one that can give way. It then finds itself the last.

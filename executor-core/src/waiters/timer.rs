@@ -80,26 +80,27 @@ impl Timer {
     }
 
     fn run(&self) {
-        let (parker, mut idle_until) = (Parker::new(), None);
+        let (parker, mut has_lingered) = (Parker::new(), false);
         loop {
             let mut state = self.0.lock();
-            let next = state
-                .alarms
-                .keys()
-                .next()
-                .map(|it| Deadline::at(Some(it.0)));
-            idle_until = (next.is_none()).then(|| idle_until.unwrap_or(Deadline::after(LINGER)));
-            let until = next.or(idle_until).expect("one of the two is set");
-            if !until.has_passed() && !state.closed {
+            let next = Deadline::at(state.alarms.keys().next().map(|key| key.0));
+            if let Some((_, action)) = next
+                .has_passed()
+                .then(|| state.alarms.pop_first())
+                .flatten()
+            {
+                drop(state);
+                action();
+            } else if next.is_never() && (has_lingered || state.closed) {
+                return state.thread = None;
+            } else {
+                // An alarm that is dropped wakes nobody, so this looks again before a late one.
+                let until = next.earlier(Deadline::after(LINGER));
                 state.parked = Some((parker.waker(), until));
                 drop(state);
                 parker.park(until);
-            } else if let Some((_, action)) = state.alarms.pop_first() {
-                drop(state);
-                action();
-            } else {
-                return state.thread = None;
             }
+            has_lingered = next.is_never();
         }
     }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 use poolsmith::policy::Block;
 use poolsmith::{DefaultThreadFactory, ThreadFactory, ThreadPool, Worker, presets};
@@ -108,5 +109,47 @@ watched_tests! {
         pin();
         assert_eq!(pools.each_ref().map(|pool| run(pool, cpus)), [all, all, one]);
         assert_eq!(cpus(), one);
+    }
+
+    fn the_task_of_a_failed_start_hook_is_not_given_up_beside_a_worker_that_lives() {
+        let builders = [presets::fixed(2), presets::cached()];
+        let pools = builders.map(|it| it.thread_factory(connecting(|index| index > 0)).build().unwrap());
+        let holds = pools.each_ref().map(occupy);
+        let handles = pools.each_ref().map(|pool| pool.submit(query).unwrap());
+        pools[0].shutdown();
+        std::thread::sleep(Duration::from_millis(2300));
+        drop(holds);
+        handles.into_iter().for_each(|handle| handle.join().unwrap());
+    }
+
+    fn the_queue_is_not_given_up_beside_a_slow_start() {
+        let slow = Checkpoint::default();
+        let inside = slow.clone();
+        let factory = connecting(move |index| index > 0 || (inside.pass(), false).1);
+        let pool = presets::fixed(2).thread_factory(factory).build().unwrap();
+        (0..10).for_each(|_| _ = pool.execute(query).unwrap());
+        let hold = slow.catch();
+        std::thread::sleep(Duration::from_millis(2300));
+        drop(hold);
+        assert_eq!(finish(&pool).completed, 10);
+    }
+
+    fn a_leaving_worker_frees_what_a_starting_one_waits_for() {
+        let (give, take) = std::sync::mpsc::sync_channel(1);
+        give.send(()).unwrap();
+        let take = std::sync::Mutex::new(take);
+        let factory = DefaultThreadFactory::new().on_start(move |_| take.lock().unwrap().recv().unwrap());
+        let factory = factory.on_stop(move |_| give.send(()).unwrap());
+        let pool = presets::fixed(2).thread_factory(factory).build().unwrap();
+        (0..2).for_each(|_| _ = pool.execute(|| ()).unwrap());
+        assert_fates!(pool, completed: 2);
+    }
+
+    fn shutdown_now_hands_back_a_task_that_waits_for_a_retry() {
+        let pool = presets::single().thread_factory(connecting(|_| true)).build().unwrap();
+        let handle = pool.submit(query).unwrap();
+        // The task is out of reach during each try.
+        eventually(|| !pool.shutdown_now().is_empty());
+        assert_eq!((failure(handle.join()).as_str(), finish(&pool).drained), ("Dropped", 1));
     }
 }

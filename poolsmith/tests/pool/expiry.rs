@@ -100,4 +100,15 @@ watched_tests! {
             assert_fates!(pool, completed: filled, expired: 5);
         }
     }
+
+    fn a_destructor_that_submits_does_not_block_the_timer() {
+        let (pool, _hold) = busy_pool(linked(1), Block::forever());
+        let (submitter, answers) = (pool.submitter(), Log::new());
+        let log = answers.clone();
+        let resubmits = OnDrop(move || (0..2).for_each(|_| log.push(submitter.execute(|| ()).is_ok())));
+        let queued = pool.task().start_within(60 * MOMENT);
+        queued.execute(|| drop(resubmits)).unwrap();
+        let _waiting = waiter(pool.task(), || ());
+        eventually(|| answers.entries() == [true, false]);
+    }
 }

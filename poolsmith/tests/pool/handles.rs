@@ -105,17 +105,15 @@ watched_tests! {
 
     fn a_worker_that_joins_an_unstarted_task_of_its_pool_runs_that_task_and_no_other() {
         for queue in storing_queues(3) {
-            let (pool, log) = (Arc::new(sized(queue, 2, 2).build().unwrap()), Log::new());
-            let (hold, inside) = (occupy(&pool), log.clone());
+            let (pool, log) = (Arc::new(one_worker(queue, Abort)), Log::new());
+            let inside = log.clone();
             run_inside(&pool, move |pool| {
                 let [_before, joined, _after] = ["before", "joined", "after"]
                     .map(|name| pool.submit(inside.task(name)).unwrap());
                 joined.join().unwrap();
                 inside.push("outer");
             });
-            eventually(|| log.entries().len() == 4);
-            drop(hold);
-            assert_fates!(pool, completed: 5);
+            assert_fates!(pool, completed: 4);
             assert_eq!(log.entries(), ["joined", "outer", "before", "after"]);
         }
     }

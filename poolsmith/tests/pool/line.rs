@@ -258,4 +258,31 @@ watched_tests! {
         pool.execute(|| ()).unwrap_err();
         assert!(queue.refusals.load(SeqCst) < 10, "{:?}", queue.refusals);
     }
+
+    fn a_slot_that_the_queue_cannot_give_back_wakes_nobody_for_long() {
+        let (pool, hold) = busy_pool(Offers(ArrayQueue::new(8).unwrap(), Arc::default()), Abort);
+        (1..8).for_each(|_| pool.try_execute(|| ()).unwrap());
+        assert!(pool.submit(|| ()).unwrap().cancel());
+        let log = Log::new();
+        let waiters = Vec::from_iter((0..100).map(|n| waiter(pool.task().tag(100 - n), log.task(n))));
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        let woken = Vec::from_iter(waiters.iter().map(|(_, wakes)| wakes.count()));
+        assert_eq!(woken, [vec![1; 8], vec![0; 92]].concat());
+    }
+
+    fn a_thread_whose_limit_ends_while_the_line_is_batching_takes_a_free_slot() {
+        let (pool, first) = busy_pool(ArrayQueue::new(8).unwrap(), Block::up_to(Duration::from_micros(900)));
+        let (second, started, _hold) = held_task();
+        pool.try_execute(second).unwrap();
+        (1..8).for_each(|_| pool.try_execute(|| ()).unwrap());
+        let first = Mutex::new(Some(first));
+        // The slot comes free after the submitter was refused, and long before its limit.
+        pool.set_policy(move |task, pool: &poolsmith::SaturatedPool<'_>| {
+            first.lock().unwrap().take();
+            started.wait();
+            pool.wait_for_room(task, Duration::from_micros(900))
+        });
+        pool.execute(|| ()).unwrap();
+    }
 }

@@ -32,9 +32,9 @@ const WAITS: [fn(&ThreadPool, Job); 6] = [
 ];
 
 watched_tests! {
-    fn on_one_thread_a_task_that_is_waited_for_runs_after_those_ahead_of_it() {
+    fn under_strict_order_a_task_that_is_waited_for_runs_after_those_ahead_of_it() {
         for wait in WAITS {
-            for builder in [presets::single(), presets::fixed(1), sized(linked(2), 1, 1)] {
+            for builder in [presets::single(), sized(linked(2), 1, 1).strict_order()] {
                 let (pool, log) = (Arc::new(builder.build().unwrap()), Log::new());
                 let inside = log.clone();
                 run_inside(&pool, move |pool| {
@@ -47,9 +47,10 @@ watched_tests! {
         }
     }
 
-    fn on_one_thread_a_task_that_finds_no_room_or_a_closed_pool_runs_after_those_ahead_too() {
+    fn under_strict_order_a_task_that_finds_no_room_or_a_closed_pool_runs_after_those_ahead_too() {
         for (wait, closes) in WAITS[1..].iter().flat_map(|&it| [(it, false), (it, true)]) {
-            let (pool, log) = (Arc::new(one_worker(linked(2), Block::forever())), Log::new());
+            let builder = sized(linked(2), 1, 1).policy(Block::forever()).strict_order();
+            let (pool, log) = (Arc::new(builder.build().unwrap()), Log::new());
             let inside = log.clone();
             run_inside(&pool, move |pool| {
                 (0..2).for_each(|n| pool.try_execute(inside.task(n)).unwrap());
@@ -131,5 +132,42 @@ watched_tests! {
             });
             assert_eq!((finish(&pool).rejected, log.entries()), (2, vec![1, 2, 3, 4, 5]));
         }
+    }
+
+    fn a_task_that_runs_within_another_has_most_of_a_workers_stack() {
+        #[inline(never)]
+        fn use_stack() {
+            std::hint::black_box(&mut [0_u8; 1_300_000]);
+        }
+        let pool = Arc::new(presets::single().build().unwrap());
+        let hold = occupy(&pool);
+        for _ in 0..1000 {
+            let own = Arc::clone(&pool);
+            pool.execute(move || _ = (use_stack(), run(&own, || ()))).unwrap();
+        }
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        assert_fates!(pool, completed: 2001);
+    }
+
+    fn a_join_of_an_enclosing_task_is_found_beside_another_worker_too() {
+        let pool = Arc::new(presets::single().threads(2).build().unwrap());
+        let (_other, hold, own) = (occupy(&pool), occupy(&pool), Arc::clone(&pool));
+        let resizes = move || (own.resize(1, 1), run(&own, || ()));
+        let first = pool.submit(resizes).unwrap();
+        let second = pool.submit(|| first.join()).unwrap();
+        drop(hold);
+        assert_eq!(failure(second.join().unwrap()), "Deadlock");
+    }
+
+    fn a_timed_call_after_shutdown_is_refused_rather_than_wait_for_the_tasks_ahead() {
+        let pool = Arc::new(presets::single().build().unwrap());
+        let (ahead, _, _hold) = held_task();
+        let result = run_inside(&pool, |pool| {
+            pool.execute(ahead).unwrap();
+            pool.shutdown();
+            pool.invoke_all([|| ()], PATIENCE).remove(0)
+        });
+        assert_eq!(failure(result), "Rejected(ShutDown)");
     }
 }

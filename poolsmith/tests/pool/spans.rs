@@ -74,4 +74,17 @@ watched_tests! {
         run(&pool, || tracing::info!("elsewhere"));
         assert_eq!(log.entries(), [[Some("request"); 3], [None; 3]].concat());
     }
+
+    fn a_subscriber_whose_destructor_panics_on_the_worker_changes_no_result() {
+        struct Holds<T>(T);
+        impl<S: Subscriber, T: 'static> Layer<S> for Holds<T> {}
+
+        set_global_subscriber();
+        let pool = presets::single().tracing().build().unwrap();
+        let hold = occupy(&pool);
+        let bomb = Holds(OnDrop(|| std::panic::resume_unwind(Box::new(()))));
+        let handle = with_default(tracing_subscriber::registry().with(bomb), || pool.submit(|| 7));
+        drop(hold);
+        assert_eq!(handle.unwrap().join().unwrap(), 7);
+    }
 }

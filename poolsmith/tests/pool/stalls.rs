@@ -225,18 +225,16 @@ watched_tests! {
     fn hooks_surround_a_task_that_found_no_room() {
         let log = Log::new();
         let (before, after) = (log.clone(), log.clone());
-        let builder = sized(linked(1), 2, 2)
+        let builder = sized(linked(1), 1, 1)
             .before_task(move |task| before.push(('<', task.tag)))
             .after_task(move |task, _| after.push(('>', task.tag)));
         let pool = Arc::new(builder.build().unwrap());
-        let hold = occupy(&pool);
         run_inside(&pool, |pool| {
             fill(pool);
             pool.task().tag(7).map([()], |()| ()).for_each(Result::unwrap);
         });
-        drop(hold);
-        assert_fates!(pool, completed: 4);
-        assert_eq!(log.entries()[2..4], [('<', 7), ('>', 7)]);
+        assert_fates!(pool, completed: 3);
+        assert_eq!(log.entries()[1..3], [('<', 7), ('>', 7)]);
     }
 
     fn a_timed_batch_call_keeps_its_limit_on_the_only_worker_of_a_full_pool() {

@@ -102,4 +102,14 @@ watched_tests! {
         let (ignores, _hold) = full_pool(linked(2), Abort);
         assert_eq!(report(&ignores, Duration::ZERO, MOMENT, None), (false, 2, 1, 1));
     }
+
+    fn a_task_that_awaits_the_shutdown_of_its_own_pool_drains_the_others() {
+        let pool = Arc::new(fixed(1));
+        let report = run_inside(&pool, |pool| {
+            fill(pool);
+            pollster::block_on(pool.shutdown_within_async(FOREVER, FOREVER))
+        });
+        assert!(report.unrun.is_empty());
+        assert_fates!(pool, completed: 65);
+    }
 }

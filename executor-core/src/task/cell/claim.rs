@@ -2,11 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::task::Waker;
 
 use super::state::{Claim, State};
-use super::{Erased, Header, update};
+use super::{Erased, Header, running, update};
 use crate::sync::Ordering::{AcqRel, Relaxed};
 use crate::task::{JoinError, PoolId, Runner};
 
@@ -54,10 +54,11 @@ impl CellRef {
         state.claim().is_none() && state.owner() == pool
     }
 
-    /// Whether a worker of `pool` has begun to run the closure.
-    pub(crate) fn has_started_in(&self, pool: PoolId) -> bool {
-        let state = self.header().state();
-        matches!(state.claim(), Some(Claim::Holder | Claim::Joiner)) && state.owner() == pool
+    /// Whether the closure is running further down this thread's own stack.
+    pub(crate) fn encloses_caller(&self) -> bool {
+        let is_this =
+            |cell: Option<&Header>| cell.filter(|&it| ptr::eq(it, self.header())).map(drop);
+        self.header().state().claim().is_some() && running::find(is_this).is_some()
     }
 
     /// Claims the closure if nobody has, and if `allowed` of the pool that owns the task.

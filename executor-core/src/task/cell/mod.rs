@@ -8,11 +8,12 @@
 
 mod claim;
 mod ends;
+pub(crate) mod running;
 mod state;
 
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::task::Waker;
 
 pub(crate) use claim::{CellRef, Claimed};
@@ -21,7 +22,7 @@ pub(crate) use state::Claim;
 
 use super::{Body, JoinError, PoolId, Runner};
 use crate::sync::Ordering::{AcqRel, Acquire};
-use crate::sync::{AtomicU64, Mutex, UnsafeCell, thread, thread_local};
+use crate::sync::{AtomicU64, Mutex, UnsafeCell, thread};
 use state::State;
 
 /// Hears how a task ends, apart from its receiver.
@@ -77,29 +78,6 @@ fn update(state: &AtomicU64, change: impl Fn(State) -> Option<u64>) -> Result<St
     updated.map(State).map_err(State)
 }
 
-thread_local!(static RUNNING: std::cell::Cell<*const Header> = const { std::cell::Cell::new(ptr::null()) });
-
-/// Shows `f` the cell whose closure this thread is running.
-pub(crate) fn with_running<R>(f: impl FnOnce(&Header) -> R) -> Option<R> {
-    // SAFETY: `Cell::run` sets the pointer only for the length of a call during which it borrows
-    // the cell, and `f` runs within that call.
-    unsafe { RUNNING.with(|running| running.get()).as_ref() }.map(f)
-}
-
-/// Calls `f` as if this thread were running no cell's closure.
-pub(crate) fn apart_from_running<R>(f: impl FnOnce() -> R) -> R {
-    struct Restore(*const Header);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            RUNNING.with(|running| running.set(self.0));
-        }
-    }
-
-    let _outer = Restore(RUNNING.with(|running| running.replace(ptr::null())));
-    f()
-}
-
 /// The header and the result come first, so that a [`Receiver`] finds them without knowing `F`.
 #[repr(C)]
 struct Front<T> {
@@ -145,9 +123,7 @@ impl<F: Body<T>, T, W: Watcher> Erased for Cell<F, T, W> {
     unsafe fn run(&self, runner: &dyn Runner) {
         // SAFETY: the caller holds the claim.
         let closure = unsafe { self.take_closure() }.expect("a closure is claimed once");
-        let outer = RUNNING.with(|running| running.replace(&self.front.header));
-        let result = closure.call(runner);
-        RUNNING.with(|running| running.set(outer));
+        let result = running::within(Some(&self.front.header), || closure.call(runner));
         // SAFETY: as above.
         unsafe { self.store(result.map_err(JoinError::Panicked)) };
     }

@@ -5,6 +5,8 @@
 //! [`ThreadFactory`] of your own.
 
 // Each of these imports only those above it, which `tests/layers.rs` checks.
+mod debug;
+
 mod heuristics;
 
 mod panic;

@@ -28,18 +28,9 @@ const ONE_SEARCHING: u64 = 1;
 const ONE_PARKED: u64 = 1 << 32;
 
 #[derive(Clone, Copy)]
-struct Counts(u64);
-
-impl Counts {
-    #[inline]
-    fn searching(self) -> usize {
-        (self.0 % ONE_PARKED) as usize
-    }
-
-    #[inline]
-    fn parked(self) -> usize {
-        (self.0 / ONE_PARKED) as usize
-    }
+struct Counts {
+    searching: usize,
+    parked: usize,
 }
 
 struct Sleeper {
@@ -64,23 +55,25 @@ pub(crate) struct Idle {
 impl Idle {
     #[inline]
     fn counts(&self) -> Counts {
-        Counts(self.counts.load(SeqCst))
+        let word = self.counts.load(SeqCst);
+        let (searching, parked) = ((word % ONE_PARKED) as usize, (word / ONE_PARKED) as usize);
+        Counts { searching, parked }
     }
 
     pub(crate) fn workers(&self) -> usize {
         let counts = self.counts();
-        counts.searching() + counts.parked()
+        counts.searching + counts.parked
     }
 
     pub(crate) fn parked(&self) -> usize {
-        self.counts().parked()
+        self.counts().parked
     }
 
     /// Whether nobody will look at the queue, though a worker could be unparked or `can_start`.
     #[inline]
     pub(crate) fn is_unattended(&self, can_start: impl FnOnce() -> bool) -> bool {
         let counts = self.counts();
-        counts.searching() == 0 && (counts.parked() > 0 || can_start()) && !self.is_watched()
+        counts.searching == 0 && (counts.parked > 0 || can_start()) && !self.is_watched()
     }
 
     /// Unparks a worker unless one is searching. Returns false if none is idle.
@@ -107,11 +100,11 @@ impl Idle {
 
     fn unpark_below(&self, searchers: usize) -> bool {
         let mut stack = self.stack.lock();
-        if self.counts().searching() >= searchers {
+        if self.counts().searching >= searchers {
             return true;
         }
         let Some(sleeper) = stack.pop() else {
-            return self.counts().searching() > 0;
+            return self.counts().searching > 0;
         };
         self.count_as_searching(&sleeper);
         drop(stack);

@@ -1,5 +1,5 @@
+use std::io;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use super::{ThreadHooks, Worker};
 use crate::sync::thread::{self, JoinHandle};
@@ -134,10 +134,4 @@ impl ThreadFactory for DefaultThreadFactory {
     }
 }
 
-impl fmt::Debug for DefaultThreadFactory {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DefaultThreadFactory")
-            .field("stack_size", &self.stack_size)
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(DefaultThreadFactory, |it| { stack_size: it.stack_size });

@@ -53,6 +53,7 @@ use crate::task::Task;
 /// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[auto_impl::auto_impl(Box)]
 pub trait WorkQueue: Send + Sync + 'static {
     /// Stores the task, or hands it back if there is no room.
     fn offer(&self, task: Task) -> Result<(), Task>;
@@ -124,51 +125,6 @@ pub trait WorkQueue: Send + Sync + 'static {
     /// The kind of queue, for messages and to match a configuration against a running pool.
     fn name(&self) -> &'static str {
         std::any::type_name::<Self>()
-    }
-}
-
-impl WorkQueue for Box<dyn WorkQueue> {
-    fn offer(&self, task: Task) -> Result<(), Task> {
-        (**self).offer(task)
-    }
-    fn poll(&self) -> Option<Task> {
-        (**self).poll()
-    }
-    fn len(&self) -> usize {
-        (**self).len()
-    }
-    fn capacity(&self) -> Capacity {
-        (**self).capacity()
-    }
-    fn is_empty(&self) -> bool {
-        (**self).is_empty()
-    }
-    fn room(&self) -> usize {
-        (**self).room()
-    }
-    fn urgency(&self, task: &Task) -> i64 {
-        (**self).urgency(task)
-    }
-    fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
-        (**self).offer_beyond(task, extra)
-    }
-    fn evict(&self, newcomer: &Task) -> Option<Task> {
-        (**self).evict(newcomer)
-    }
-    fn purge(&self) -> Vec<Task> {
-        (**self).purge()
-    }
-    fn set_capacity(&self, capacity: Capacity) -> Result<(), CapacityError> {
-        (**self).set_capacity(capacity)
-    }
-    fn worker_available(&self) {
-        (**self).worker_available();
-    }
-    fn worker_leaving(&self) -> bool {
-        (**self).worker_leaving()
-    }
-    fn name(&self) -> &'static str {
-        (**self).name()
     }
 }
 

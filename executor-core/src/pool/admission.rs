@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::Shared;
+use super::{Answer, Shared};
 use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::Deadline;
@@ -43,7 +43,7 @@ impl Shared {
         task: impl FnOnce() -> Task,
         deadline: Deadline,
         when_full: WhenFull,
-    ) -> Result<Admission, Rejected> {
+    ) -> Answer {
         match self.admit_quickly(task, deadline) {
             Ok(()) => Ok(Admission::Accepted),
             Err(task) => self.admit_slowly(task, when_full),
@@ -66,7 +66,7 @@ impl Shared {
 
     #[cold]
     #[inline(never)]
-    fn admit_slowly(&self, task: Task, when_full: WhenFull) -> Result<Admission, Rejected> {
+    fn admit_slowly(&self, task: Task, when_full: WhenFull) -> Answer {
         self.record(Event::Submitted);
         let admitted = self.try_admit(task, Turn::Newcomer);
         let result = admitted.or_else(|rejected| match when_full {
@@ -85,7 +85,7 @@ impl Shared {
     }
 
     /// Admission up to the policy. It counts nothing.
-    pub(super) fn try_admit(&self, mut task: Task, turn: Turn) -> Result<Admission, Rejected> {
+    pub(super) fn try_admit(&self, mut task: Task, turn: Turn) -> Answer {
         loop {
             let seen = self.backlog.version();
             let Some(rejected) = self.try_admit_once(task, turn) else {

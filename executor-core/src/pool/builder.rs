@@ -1,6 +1,5 @@
 //! Assembling a pool.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::{Shared, ThreadPool};
@@ -243,13 +242,7 @@ impl Builder {
     }
 }
 
-impl fmt::Debug for Builder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder")
-            .field("name", &self.name)
-            .field("queue", &self.queue.name())
-            .field("core_threads", &self.core_threads)
-            .field("max_threads", &self.max_threads)
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Builder, |it| {
+    name: it.name, queue: it.queue.name(), core_threads: it.core_threads,
+    max_threads: it.max_threads
+});

@@ -59,10 +59,7 @@ impl Context {
         if let Some(hook) = &self.hooks.after_task {
             self.pool.contain(|| hook(task, outcome));
         }
-        let fate = match outcome {
-            Outcome::Completed => Fate::Completed,
-            Outcome::Panicked(_) => Fate::Panicked,
-        };
+        let fate = outcome.fate(Fate::Completed);
         self.pool.record(Event::Ran(&self.tally, fate));
     }
 

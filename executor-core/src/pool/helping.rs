@@ -1,32 +1,50 @@
 //! A worker that runs tasks within the one that waits for them, so that tasks can wait for tasks.
 
+use std::cell::Cell;
 use std::time::Duration;
 
-use super::{Context, Shared, is_stopping, worker_of};
+use super::{Answer, Context, Shared, is_stopping, worker_of};
 use crate::parts::Admission;
 use crate::rules::RunState;
+use crate::stats::Event;
 use crate::sync::{Deadline, with_stack};
 use crate::task::cell::CellRef;
-use crate::task::{Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
+use crate::task::{Fate, Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
 
 /// How long a worker leaves a task to a free one before it looks again.
 const HEAD_START: Duration = Duration::from_millis(1);
 
-type Answer = Result<Admission, Rejected>;
+/// Runs a task within a call: as a worker, with the hooks, or else as a submitter.
+struct Nested<'a> {
+    pool: &'a Shared,
+    worker: Option<(&'a Context, TaskInfo)>,
+    ran: Cell<bool>,
+}
 
-struct Helper<'a>(&'a Context, TaskInfo);
+impl<'a> Nested<'a> {
+    fn new(pool: &'a Shared, worker: Option<(&'a Context, TaskInfo)>) -> Self {
+        let ran = Cell::new(false);
+        Self { pool, worker, ran }
+    }
+}
 
-impl Runner for Helper<'_> {
+impl Runner for Nested<'_> {
     fn starting(&self) {
-        self.0.before(self.1);
+        self.ran.set(true);
+        self.worker.inspect(|(worker, task)| worker.before(*task));
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
-        self.0.after(self.1, outcome);
+        match self.worker {
+            Some((worker, task)) => worker.after(task, outcome),
+            None => self
+                .pool
+                .record(Event::Settled(outcome.fate(Fate::RanInCaller))),
+        }
     }
 
     fn report(&self, incident: Incident) {
-        self.0.pool.report(incident);
+        self.pool.report(incident);
     }
 }
 
@@ -46,7 +64,7 @@ impl Context {
         let run_it = || {
             let claimed = cell.claim_within(self.pool.id)?;
             self.pool.add_tombstone();
-            with_stack(|| claimed.run(&Helper(self, info)));
+            with_stack(|| claimed.run(&Nested::new(&self.pool, Some((self, info)))));
             Some(())
         };
         self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
@@ -59,14 +77,8 @@ impl Context {
             return false;
         };
         pool.line.slot_freed(pool, Some(task.info()));
-        self.run(task);
+        self.pool.run_here(task, Some(self));
         true
-    }
-
-    /// Runs a task that is in no queue.
-    pub(super) fn run(&self, task: Task) {
-        let helper = Helper(self, task.info());
-        self.pool.contain(|| drop(task.run_nested(&helper)));
     }
 
     /// Until when it should wait rather than run a task itself, because another worker is free or has
@@ -87,7 +99,7 @@ impl Context {
                 admitted => return admitted,
             };
             if !self.run_next_in_order() {
-                self.run(task);
+                self.pool.run_here(task, Some(self));
                 return Ok(Admission::RanInCaller);
             }
         }
@@ -95,6 +107,13 @@ impl Context {
 }
 
 impl Shared {
+    /// Runs a task that is in no queue on the calling thread, and says whether it was still to run.
+    pub(super) fn run_here(&self, task: Task, worker: Option<&Context>) -> bool {
+        let runner = Nested::new(self, worker.map(|worker| (worker, task.info())));
+        self.contain(|| drop(task.run_nested(&runner)));
+        runner.ran.get()
+    }
+
     /// Waits for room for a call that waits for its results until `limit`, which the task's own
     /// deadline includes. A worker runs tasks meanwhile, unless that could break the limit.
     pub(super) fn wait_for_batch(&self, task: Task, limit: Deadline) -> Answer {
@@ -121,7 +140,7 @@ impl Shared {
         while worker.run_next_in_order() {}
         let cell = task.ticket().map(|ticket| ticket.0.share());
         let _alarm = cell.and_then(|cell| self.at(limit, move |_| cell.interrupt()));
-        worker.run(task);
+        self.run_here(task, Some(&worker));
         Ok(Admission::RanInCaller)
     }
 

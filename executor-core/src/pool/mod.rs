@@ -17,7 +17,6 @@ mod unrun;
 mod waiting;
 mod worker;
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -35,6 +34,9 @@ pub(crate) use waiting::Waiter;
 use crate::parts::{self, RejectionPolicy, WorkQueue};
 use crate::rules::RunState;
 use crate::stats::Stats;
+
+/// What a submitter is told.
+pub(crate) type Answer = Result<parts::Admission, crate::task::Rejected>;
 
 /// A pool of threads that run tasks from a queue.
 ///
@@ -89,11 +91,4 @@ impl ThreadPool {
 impl std::panic::UnwindSafe for ThreadPool {}
 impl std::panic::RefUnwindSafe for ThreadPool {}
 
-impl fmt::Debug for ThreadPool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ThreadPool")
-            .field("state", &self.state())
-            .field("settings", &self.settings())
-            .finish()
-    }
-}
+crate::debug::summarise!(ThreadPool, |it| { state: it.state(), settings: it.settings() });

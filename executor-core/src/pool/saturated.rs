@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::admission::{Caller, Turn};
-use super::{Shared, worker_of};
+use super::{Answer, Shared, worker_of};
 use crate::parts::{Admission, SaturatedPool, Saturation};
 use crate::stats::{Event, Stats};
 use crate::sync::Deadline;
-use crate::task::{Fate, Incident, Outcome, Reason, Rejected, Runner, Task};
+use crate::task::{Fate, Reason, Rejected, Task};
 
 /// How often a policy is told to retry without an eviction. Only other submitters, who keep taking
 /// the slots that workers free, make it come to that; or a queue that cannot take the task at all.
@@ -28,7 +28,7 @@ struct Saturated<'a> {
 
 impl Shared {
     /// Counts the task's fate, unless the policy admits it or hands it back.
-    pub(super) fn ask_policy(&self, task: Task, caller: Caller) -> Result<Admission, Rejected> {
+    pub(super) fn ask_policy(&self, task: Task, caller: Caller) -> Answer {
         let Some(policy) = &*self.policy.load() else {
             return Err(Rejected::new(Reason::ShutDown, task));
         };
@@ -54,11 +54,7 @@ impl Shared {
 }
 
 impl Saturated<'_> {
-    fn admit_with(
-        &self,
-        task: Task,
-        admit: impl FnOnce(Task) -> Result<Admission, Rejected>,
-    ) -> Result<Admission, Rejected> {
+    fn admit_with(&self, task: Task, admit: impl FnOnce(Task) -> Answer) -> Answer {
         task.move_to(self.pool.id);
         let release = |rejected: &Rejected| _ = self.pool.backlog.release(rejected.task());
         let admission = admit(task).inspect_err(release)?;
@@ -81,12 +77,12 @@ impl Saturated<'_> {
 }
 
 impl Saturation for Saturated<'_> {
-    fn retry(&self, task: Task) -> Result<Admission, Rejected> {
+    fn retry(&self, task: Task) -> Answer {
         let turn = self.turn.replace(Turn::Newcomer);
         self.admit_with(task, |task| self.pool.try_admit(task, turn))
     }
 
-    fn wait_for_room(&self, task: Task, limit: Duration) -> Result<Admission, Rejected> {
+    fn wait_for_room(&self, task: Task, limit: Duration) -> Answer {
         let (pool, limit) = (self.pool, Deadline::after(limit));
         self.announce_evictions();
         // A refusal is what the wait of the last worker would end in, so it comes at once.
@@ -113,24 +109,18 @@ impl Saturation for Saturated<'_> {
         };
         self.turn.set(Turn::Permitted);
         self.has_evicted.set(true);
-        let is_late = victim.is_spent();
-        pool.dispose(
-            victim,
-            if is_late {
-                Fate::Expired
-            } else {
-                Fate::Discarded
-            },
-        );
+        let fate = victim.is_spent().then_some(Fate::Expired);
+        pool.dispose(victim, fate.unwrap_or(Fate::Discarded));
         true
     }
 
     fn run_in_caller(&self, task: Task) -> Admission {
         self.uncounted.set(None);
         self.announce_evictions();
-        let runner = InCaller(self.pool, Cell::new(Admission::Discarded));
-        self.pool.contain(|| drop(task.run_nested(&runner)));
-        runner.1.get()
+        match self.pool.run_here(task, None) {
+            true => Admission::RanInCaller,
+            false => Admission::Discarded,
+        }
     }
 
     fn discard(&self, task: Task) {
@@ -150,22 +140,5 @@ impl Drop for Saturated<'_> {
             self.pool.record(Event::Settled(fate));
         }
         self.announce_evictions();
-    }
-}
-
-/// A submitter that runs its own task, and the answer that it has earned.
-struct InCaller<'a>(&'a Shared, Cell<Admission>);
-
-impl Runner for InCaller<'_> {
-    fn finished(&self, outcome: Outcome<'_>) {
-        self.1.set(Admission::RanInCaller);
-        self.0.record(Event::Settled(match outcome {
-            Outcome::Completed => Fate::RanInCaller,
-            Outcome::Panicked(_) => Fate::Panicked,
-        }));
-    }
-
-    fn report(&self, incident: Incident) {
-        self.0.report(incident);
     }
 }

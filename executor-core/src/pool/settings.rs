@@ -1,6 +1,5 @@
 //! A running pool's settings, and changes to them.
 
-use std::fmt;
 use std::time::Duration;
 
 use crate::parts::{Capacity, RejectionPolicy};
@@ -47,14 +46,7 @@ pub struct Tuning {
     pub policy: Option<Box<dyn RejectionPolicy>>,
 }
 
-impl fmt::Debug for Tuning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tuning")
-            .field("core_threads", &self.core_threads)
-            .field("max_threads", &self.max_threads)
-            .field("keep_alive", &self.keep_alive)
-            .field("allow_core_timeout", &self.allow_core_timeout)
-            .field("capacity", &self.capacity)
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Tuning, |it| {
+    core_threads: it.core_threads, max_threads: it.max_threads, keep_alive: it.keep_alive,
+    allow_core_timeout: it.allow_core_timeout, capacity: it.capacity
+});

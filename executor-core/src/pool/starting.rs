@@ -114,9 +114,7 @@ impl Shared {
             Ok(()) => handover.let_go().map(|it| (it, dropped())),
             Err(error) => handover.take().map(|it| (it, error)),
         };
-        failure.map_or(Ok(()), Err)?;
-        self.control.note_peak();
-        Ok(())
+        failure.map_or(Ok(()), Err)
     }
 
     /// Whether a worker that has left should stay after all, and with which task. Under a limit on

@@ -111,18 +111,12 @@ impl ThreadPool {
 
     /// Sets how long a spare thread stays without work, also for those that are idle now.
     pub fn set_keep_alive(&self, keep_alive: Duration) {
-        self.tune_surely(Tuning {
-            keep_alive: Some(keep_alive),
-            ..Tuning::default()
-        });
+        self.tune_surely(|it| it.keep_alive = Some(keep_alive));
     }
 
     /// Sets whether core threads time out too.
     pub fn set_allow_core_timeout(&self, allow: bool) {
-        self.tune_surely(Tuning {
-            allow_core_timeout: Some(allow),
-            ..Tuning::default()
-        });
+        self.tune_surely(|it| it.allow_core_timeout = Some(allow));
     }
 
     /// Replaces the rejection policy. Callers that are inside the old one finish there.
@@ -134,14 +128,12 @@ impl ThreadPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn set_policy(&self, policy: impl RejectionPolicy) {
-        self.tune_surely(Tuning {
-            policy: Some(Box::new(policy)),
-            ..Tuning::default()
-        });
+        self.tune_surely(|it| it.policy = Some(Box::new(policy)));
     }
 
-    fn tune_surely(&self, changes: Tuning) {
-        self.tune(changes)
-            .expect("the sizes and the capacity are unchanged");
+    fn tune_surely(&self, change: impl FnOnce(&mut Tuning)) {
+        let mut changes = Tuning::default();
+        change(&mut changes);
+        self.tune(changes).expect("the sizes are unchanged");
     }
 }

@@ -4,16 +4,13 @@ use std::cell::Cell;
 use std::task::{Poll, Waker};
 
 use super::admission::Turn;
-use super::{Context, Shared, worker_of};
+use super::{Answer, Context, Shared, worker_of};
 use crate::heuristics::PAUSES_PER_YIELD;
 use crate::panic::Panic;
-use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::{self, Deadline, Parker, thread_local};
 use crate::task::{Fate, PoolId, Reason, Rejected, Task};
 use crate::waiters::{Alarm, Mode, Patience, Place};
-
-type Answer = Result<Admission, Rejected>;
 
 thread_local!(static UNBLOCKABLE: Cell<PoolId> = const { Cell::new(PoolId::NONE) });
 
@@ -184,7 +181,9 @@ impl<'a> Waiter<'a> {
 
     pub(crate) fn run_on(mut self, worker: &Context) {
         self.leave_line();
-        self.task.take().into_iter().for_each(|it| worker.run(it));
+        self.task
+            .take()
+            .map(|it| self.pool.run_here(it, Some(worker)));
     }
 }
 

@@ -137,11 +137,7 @@ impl Drop for Recorder {
     }
 }
 
-impl std::fmt::Debug for Recorder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Recorder").finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Recorder, |_| {});
 
 fn write_trace(buffer: &Buffer, origin: Instant, mut out: impl Write) -> io::Result<u64> {
     writeln!(out, "arrival_us,service_us,priority,outcome")?;

@@ -1,6 +1,5 @@
 //! Waiting for the result of a task.
 
-use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -27,18 +26,16 @@ use crate::task::{JoinError, PoolId, TaskInfo};
 /// ```
 pub struct Handle<T> {
     receiver: Receiver<T>,
-    info: TaskInfo,
-    start_by: Deadline,
+    pub(super) terms: Terms,
     cancel_on_drop: bool,
 }
 
 impl<T> Handle<T> {
     #[inline]
-    pub(super) fn new(receiver: Receiver<T>, info: TaskInfo, start_by: Deadline) -> Self {
+    pub(super) fn new(receiver: Receiver<T>, terms: Terms) -> Self {
         Self {
             receiver,
-            info,
-            start_by,
+            terms,
             cancel_on_drop: false,
         }
     }
@@ -141,10 +138,6 @@ impl<T> Handle<T> {
         self.receiver.cell()
     }
 
-    pub(super) fn remote(&self) -> Remote {
-        Remote(self.cell().share(), self.info, self.start_by)
-    }
-
     /// Waits until the result is there, and says whether it is. A wait that could never end is not
     /// begun.
     pub(super) fn wait(&self, limit: Deadline) -> bool {
@@ -154,7 +147,7 @@ impl<T> Handle<T> {
     }
 
     pub(super) fn help(&self, worker: Option<&pool::Context>) -> bool {
-        help(worker, self.cell(), self.info, self.start_by)
+        self.terms.help(self.cell(), worker)
     }
 
     #[inline]
@@ -181,7 +174,7 @@ impl<T> Awaited for &Handle<T> {
 
     fn help(&mut self, worker: Option<&pool::Context>) -> Help {
         // Once it is late and has not expired, it has started.
-        let until = Some(self.start_by).filter(|start_by| !start_by.has_passed());
+        let until = Some(self.terms.start_by).filter(|start_by| !start_by.has_passed());
         match Handle::help(self, worker) {
             true => Help::Helped,
             false => Help::WaitUntil(until.unwrap_or(Deadline::NEVER)),
@@ -189,31 +182,25 @@ impl<T> Awaited for &Handle<T> {
     }
 }
 
-/// A way to run a task in the place of a worker, apart from its handle.
-pub(super) struct Remote(pub(super) CellRef, TaskInfo, Deadline);
-
-impl Remote {
-    pub(super) fn help(&self, worker: &pool::Context) -> bool {
-        help(Some(worker), &self.0, self.1, self.2)
-    }
+/// What it takes, besides its cell, to run a task in the place of a worker.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub(super) info: TaskInfo,
+    pub(super) start_by: Deadline,
 }
 
-/// Takes a step toward the end of an unstarted task: it expires if it is late, and otherwise a
-/// `worker` of its pool helps. Returns false if there is nothing to do.
-fn help(
-    worker: Option<&pool::Context>,
-    cell: &CellRef,
-    info: TaskInfo,
-    start_by: Deadline,
-) -> bool {
-    if start_by.has_passed() {
-        return revoke(cell, JoinError::Expired);
+impl Terms {
+    /// Takes a step toward the end of an unstarted task: it expires if it is late, and otherwise a
+    /// `worker` of its pool helps. Returns false if there is nothing to do.
+    pub(super) fn help(self, cell: &CellRef, worker: Option<&pool::Context>) -> bool {
+        if self.start_by.has_passed() {
+            return revoke(cell, JoinError::Expired);
+        }
+        // Whoever stopped the pool may hold the task until this thread has ended.
+        let handed_back = || pool::is_stopping() && cell.owner() == PoolId::NONE;
+        let cancel = || handed_back() && revoke(cell, JoinError::Cancelled);
+        worker.is_some_and(|worker| worker.help(cell, self.info) || cancel())
     }
-    // Whoever stopped the pool may hold the task until this thread has ended.
-    let handed_back = || pool::is_stopping() && cell.owner() == PoolId::NONE;
-    worker.is_some_and(|it| {
-        it.help(cell, info) || handed_back() && revoke(cell, JoinError::Cancelled)
-    })
 }
 
 fn revoke(cell: &CellRef, error: JoinError) -> bool {
@@ -250,10 +237,4 @@ impl<T> Drop for Handle<T> {
     }
 }
 
-impl<T> fmt::Debug for Handle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Handle")
-            .field("finished", &self.cell().is_done())
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Handle<T>, |it| { finished: it.cell().is_done() });

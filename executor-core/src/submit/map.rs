@@ -1,7 +1,6 @@
 //! An ordered, lazy, parallel map.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::iter::Fuse;
 use std::sync::Arc;
 
@@ -85,10 +84,4 @@ impl<I, F, T> Drop for Map<'_, I, F, T> {
     }
 }
 
-impl<I, F, T> fmt::Debug for Map<'_, I, F, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Map")
-            .field("in_flight", &self.in_flight)
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Map<'pool, I, F, T>, |it| { in_flight: it.in_flight });

@@ -6,20 +6,19 @@
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::handle::Remote;
+use super::handle::Terms;
 use super::wait::{Awaited, Help, WakerSlot, wait};
 use super::{Handle, TaskBuilder};
 use crate::panic::Panic;
 use crate::parts::Admission;
-use crate::pool::{Caller, Context, WhenFull, worker_of};
+use crate::pool::{Answer, Caller, Context, WhenFull, worker_of};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::{AtomicUsize, Deadline, Mutex};
-use crate::task::cell::{self, Watcher};
+use crate::task::cell::{self, CellRef, Watcher};
 use crate::task::{JoinError, Rejected};
 
 /// Some tasks of a [scope](crate::ThreadPool::scope) panicked or did not run.
@@ -34,6 +33,9 @@ pub struct ScopeError {
     /// The message of the first failure.
     pub first: String,
 }
+
+/// A task that may not have started yet.
+type Unstarted = (CellRef, Terms);
 
 struct Progress {
     unfinished: AtomicUsize,
@@ -69,7 +71,7 @@ pub struct Scope<'scope, 'env: 'scope> {
     options: TaskBuilder<'scope>,
     progress: Arc<Progress>,
     /// The tasks that its opener may have to run itself, kept only if it is a worker of the pool.
-    to_help: Option<Mutex<VecDeque<Remote>>>,
+    to_help: Option<Mutex<VecDeque<Unstarted>>>,
     /// Both lifetimes are invariant, so that neither can shrink to admit a shorter borrow.
     _borrows: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -119,10 +121,7 @@ impl<'scope> Scope<'scope, '_> {
         admission.map(|_| ScopedHandle(handle, PhantomData))
     }
 
-    fn send<T: Send + 'scope>(
-        &self,
-        f: impl FnOnce() -> T + Send + 'scope,
-    ) -> (Handle<T>, Result<Admission, Rejected>) {
+    fn send<T: Send + 'scope>(&self, f: impl FnOnce() -> T + Send + 'scope) -> (Handle<T>, Answer) {
         let options = self.options;
         let (probe, progress) = (options.pool.probe(options.info), Arc::clone(&self.progress));
         progress.unfinished.fetch_add(1, Relaxed);
@@ -138,7 +137,7 @@ impl<'scope> Scope<'scope, '_> {
         match (&admission, &self.to_help) {
             (Err(rejected), _) => _ = handle.revoke(JoinError::refused(rejected.reason())),
             (Ok(_), Some(to_help)) => {
-                remember(&mut to_help.lock(), handle.remote());
+                remember(&mut to_help.lock(), (handle.cell().share(), handle.terms));
                 self.progress.opener.wake();
             }
             (Ok(_), None) => {}
@@ -160,17 +159,17 @@ impl Awaited for &Scope<'_, '_> {
 
     fn help(&mut self, worker: Option<&Context>) -> Help {
         let oldest = self.to_help.as_ref().and_then(|it| it.lock().pop_front());
-        let Some((task, worker)) = oldest.zip(worker) else {
+        let Some((cell, terms)) = oldest else {
             return Help::WaitUntil(Deadline::NEVER);
         };
-        while task.help(worker) {}
+        while terms.help(&cell, worker) {}
         Help::Helped
     }
 }
 
 /// Lets go of the tasks that have ended whenever the list is full, so that a scope's memory follows
 /// its unfinished tasks.
-fn remember(tasks: &mut VecDeque<Remote>, task: Remote) {
+fn remember(tasks: &mut VecDeque<Unstarted>, task: Unstarted) {
     if tasks.len() == tasks.capacity() {
         tasks.retain(|task| !task.0.is_done());
         tasks.reserve(tasks.len());
@@ -178,11 +177,7 @@ fn remember(tasks: &mut VecDeque<Remote>, task: Remote) {
     tasks.push_back(task);
 }
 
-impl fmt::Debug for Scope<'_, '_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Scope<'scope, 'env>, |_| {});
 
 /// The result of a task from [`Scope::submit`]. It cannot leave the scope.
 #[derive(Debug)]

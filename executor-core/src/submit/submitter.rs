@@ -1,6 +1,5 @@
 //! A handle to submit with.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::TaskBuilder;
@@ -43,10 +42,4 @@ impl Submitter {
 impl std::panic::UnwindSafe for Submitter {}
 impl std::panic::RefUnwindSafe for Submitter {}
 
-impl fmt::Debug for Submitter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Submitter")
-            .field("state", &self.0.census().state)
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Submitter, |it| { state: it.0.census().state });

@@ -1,12 +1,11 @@
 //! A task's options, and the one path from a closure into the pool.
 
-use std::fmt;
 use std::future::poll_fn;
 use std::time::Duration;
 
-use super::Handle;
+use super::handle::{Handle, Terms};
 use crate::parts::Admission;
-use crate::pool::{Caller, Shared, Waiter, WhenFull};
+use crate::pool::{Answer, Caller, Shared, Waiter, WhenFull};
 use crate::sync::Deadline;
 use crate::task::cell::{self, Receiver, Ticket, Watcher};
 use crate::task::{JoinError, Plain, Rejected, Task, TaskInfo};
@@ -132,11 +131,7 @@ impl<'pool> TaskBuilder<'pool> {
     }
 
     #[inline]
-    fn send(
-        self,
-        f: impl FnOnce() + Send + 'static,
-        when_full: WhenFull,
-    ) -> Result<Admission, Rejected> {
+    fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
         let deadline = self.deadline();
         let Some(probe) = self.pool.probe(self.info) else {
             return (self.pool).admit(
@@ -168,7 +163,7 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() -> T + Send + 'static,
         watcher: impl Watcher,
         when_full: WhenFull,
-    ) -> (Handle<T>, Result<Admission, Rejected>) {
+    ) -> (Handle<T>, Answer) {
         self.send_cell(self.cell(f, watcher), when_full)
     }
 
@@ -190,7 +185,7 @@ impl<'pool> TaskBuilder<'pool> {
         self,
         cell: (Ticket, Receiver<T>),
         when_full: WhenFull,
-    ) -> (Handle<T>, Result<Admission, Rejected>) {
+    ) -> (Handle<T>, Answer) {
         let deadline = match when_full {
             WhenFull::Wait(limit) => self.deadline().earlier(limit),
             _ => self.deadline(),
@@ -217,9 +212,9 @@ impl<'pool> TaskBuilder<'pool> {
     }
 
     #[inline]
-    fn pair<T>(self, cell: (Ticket, Receiver<T>), deadline: Deadline) -> (Task, Handle<T>) {
-        let task = Task::of(cell.0, self.info, deadline);
-        (task, Handle::new(cell.1, self.info, deadline))
+    fn pair<T>(self, cell: (Ticket, Receiver<T>), start_by: Deadline) -> (Task, Handle<T>) {
+        let (task, info) = (Task::of(cell.0, self.info, start_by), self.info);
+        (task, Handle::new(cell.1, Terms { info, start_by }))
     }
 
     /// It reads the clock, so call it once for each task.
@@ -229,12 +224,6 @@ impl<'pool> TaskBuilder<'pool> {
     }
 }
 
-impl fmt::Debug for TaskBuilder<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskBuilder")
-            .field("priority", &self.info.priority)
-            .field("tag", &self.info.tag)
-            .field("start_within", &self.start_within)
-            .finish()
-    }
-}
+crate::debug::summarise!(TaskBuilder<'pool>, |it| {
+    priority: it.info.priority, tag: it.info.tag, start_within: it.start_within
+});

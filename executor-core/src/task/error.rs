@@ -1,21 +1,25 @@
 //! The errors of submitting a task and of joining it.
 
-use std::{fmt, io};
+use std::io;
 
 use super::{Fate, Task};
 use crate::panic::Panic;
 
 /// Why a pool refused a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Reason {
     /// Every thread is busy and the queue is full.
+    #[error("every thread is busy and the queue is full")]
     Saturated,
     /// The pool takes no more tasks.
+    #[error("the pool is shut down")]
     ShutDown,
     /// The pool has no thread, and the factory could not start one.
+    #[error("no thread could be started")]
     NoThread,
     /// The task's [deadline](crate::TaskBuilder::start_within) passed while it waited for room.
+    #[error("the task expired while it waited for room")]
     Expired,
 }
 
@@ -25,17 +29,6 @@ impl Reason {
             Self::Expired => Fate::Expired,
             _ => Fate::Rejected,
         }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Saturated => "every thread is busy and the queue is full",
-            Self::ShutDown => "the pool is shut down",
-            Self::NoThread => "no thread could be started",
-            Self::Expired => "the task expired while it waited for room",
-        })
     }
 }
 

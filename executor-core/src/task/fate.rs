@@ -40,6 +40,14 @@ pub enum Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     #[inline]
+    pub(crate) fn fate(self, if_completed: Fate) -> Fate {
+        match self {
+            Self::Completed => if_completed,
+            Self::Panicked(_) => Fate::Panicked,
+        }
+    }
+
+    #[inline]
     pub(crate) fn of<T>(result: &'a Result<T, Panic>) -> Self {
         result
             .as_ref()

@@ -7,7 +7,6 @@ mod job;
 mod storage;
 
 use std::cell::Cell;
-use std::fmt;
 
 pub use error::{JoinError, Reason, Rejected};
 pub use fate::Outcome;
@@ -135,14 +134,7 @@ impl Task {
     }
 }
 
-impl fmt::Debug for Task {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("priority", &self.priority())
-            .field("tag", &self.tag())
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Task, |it| { priority: it.priority(), tag: it.tag() });
 
 // The time at which the purge on this thread began, and the earliest deadline that it has spared.
 thread_local!(static PURGE: Cell<Option<(Instant, Deadline)>> = const { Cell::new(None) });

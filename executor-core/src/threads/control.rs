@@ -89,7 +89,7 @@ impl Control {
     /// A reserved worker is ready for tasks.
     pub(crate) fn arrive(&self) {
         self.ready.fetch_add(1, SeqCst);
-        self.note_peak();
+        self.peak.fetch_max(self.threads(), Relaxed);
     }
 
     /// Takes a ready worker off the count.
@@ -120,10 +120,6 @@ impl Control {
     pub(crate) fn threads(&self) -> usize {
         let word = self.word.load(SeqCst);
         self.decode(word).workers + ((word & ASIDE) / ONE_ASIDE) as usize
-    }
-
-    pub(crate) fn note_peak(&self) {
-        self.peak.fetch_max(self.threads(), Relaxed);
     }
 
     pub(crate) fn peak(&self) -> usize {

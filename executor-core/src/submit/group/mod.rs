@@ -3,7 +3,6 @@
 mod race;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
@@ -222,10 +221,4 @@ impl<T> Drop for Group<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for Group<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Group")
-            .field("len", &self.len())
-            .finish_non_exhaustive()
-    }
-}
+crate::debug::summarise!(Group<'pool, T>, |it| { len: it.len() });

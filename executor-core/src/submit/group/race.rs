@@ -116,12 +116,7 @@ impl<T, E> Awaited for Step<'_, '_, T, E> {
         // The waiting task is in no queue, so it is not run through its handle.
         let (waiting, group) = (race.waiter.is_some(), &mut race.group);
         let queued = group.oldest_unstarted(worker, group.submitted - usize::from(waiting));
-        let last = group
-            .pending
-            .keys()
-            .next_back()
-            .copied()
-            .filter(|_| waiting);
+        let last = waiting.then(|| group.submitted - 1);
         let Some(task) = queued.or(last).map(|index| &group.pending[&index]) else {
             return idle;
         };
@@ -137,10 +132,7 @@ impl<T, E> Awaited for Step<'_, '_, T, E> {
         if queued.is_some() {
             task.help(Some(worker));
         } else if !worker.run_next_in_order() {
-            race.waiter
-                .take()
-                .into_iter()
-                .for_each(|it| it.run_on(worker));
+            race.waiter.take().expect("it waits").run_on(worker);
         }
         Help::Helped
     }

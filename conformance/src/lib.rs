@@ -14,7 +14,7 @@
 //! policy's choice of what to drop, to the part. A race can escape any one run, so a pass is evidence
 //! and not proof.
 //!
-//! A queue may keep some places for some tasks, as a quota for each tenant does. Its
+//! A queue may keep some slots for some tasks, as a quota for each tenant does. Its
 //! [`room`](WorkQueue::room) must then count only the offers that succeed whatever the task.
 #![forbid(unsafe_code)]
 

@@ -60,7 +60,7 @@ fn saturates(make: Make<'_, Policy>, relief: Relief) -> Verdict {
 
 /// Submits one task to a pool that is full.
 fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, labels: Labels, relief: Relief) -> Verdict {
-    let (places, asked) = (queue.capacity().limit(), Arc::new(OnceLock::new()));
+    let (slots, asked) = (queue.capacity().limit(), Arc::new(OnceLock::new()));
     let tell = Arc::clone(&asked);
     let policy = move |task: Task, pool: &SaturatedPool<'_>| {
         _ = tell.set(());
@@ -71,7 +71,7 @@ fn saturate(queue: Box<dyn WorkQueue>, policy: Policy, labels: Labels, relief: R
         .build()
         .expect("valid sizes");
     let hold = occupy(&pool);
-    let mut tasks = (0..places)
+    let mut tasks = (0..slots)
         .map(|_| submit(&pool, PLAIN))
         .collect::<Verdict<Vec<_>>>()?;
 

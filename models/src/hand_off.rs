@@ -1,9 +1,14 @@
 //! The credits of the synchronous queue.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
+
+use poolsmith::{Capacity, Task, WorkQueue};
+use poolsmith_core::model::{AtomicUsize, Instant};
 
 use crate::support::{
-    Latch, MOMENT, asleep, expiring, explore, fixed, hand_off, occupy, race, run_one, settle, spawn,
+    Latch, MOMENT, array, asleep, expiring, explore, fixed, hand_off, occupy, race, run_one,
+    settle, spawn,
 };
 
 #[test]
@@ -79,5 +84,75 @@ fn a_worker_that_submits_and_waits_is_not_refused() {
         pool.execute(submit_twice).unwrap();
         done.wait();
         settle(&pool).completed
+    });
+}
+
+/// A hand-off whose submitter, having taken the credit, is held up until the worker has spent 10 ms
+/// trying to retire.
+struct HeldUp {
+    queue: Box<dyn WorkQueue>,
+    credits: AtomicUsize,
+    attempts: AtomicUsize,
+    began: OnceLock<Instant>,
+    go_on: Latch,
+}
+
+impl HeldUp {
+    fn take_credit(&self) -> bool {
+        let take = |credits: usize| credits.checked_sub(1);
+        self.credits.fetch_update(SeqCst, SeqCst, take).is_ok()
+    }
+}
+
+impl WorkQueue for HeldUp {
+    fn offer(&self, task: Task) -> Result<(), Task> {
+        if !self.take_credit() {
+            return Err(task);
+        }
+        self.go_on.wait();
+        self.queue.offer(task)
+    }
+
+    fn poll(&self) -> Option<Task> {
+        self.queue.poll()
+    }
+
+    fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    fn capacity(&self) -> Capacity {
+        0.into()
+    }
+
+    fn worker_available(&self) {
+        self.credits.fetch_add(1, SeqCst);
+    }
+
+    fn worker_leaving(&self) -> bool {
+        assert!(self.attempts.fetch_add(1, SeqCst) < 100, "it never sleeps");
+        if self.began.get_or_init(Instant::now).elapsed() > 10 * MOMENT {
+            self.go_on.open();
+        }
+        self.take_credit()
+    }
+}
+
+/// The outcome is the worker that ran the task.
+#[test]
+fn a_worker_that_cannot_retire_sleeps_between_its_attempts() {
+    explore(1, [0, 1], || {
+        let queue = HeldUp {
+            queue: array(1),
+            credits: AtomicUsize::new(0),
+            attempts: AtomicUsize::new(0),
+            began: OnceLock::new(),
+            go_on: Latch::new(1),
+        };
+        let pool = expiring(fixed(Box::new(queue), 1));
+        race();
+        let worker = run_one(&pool);
+        settle(&pool);
+        worker
     });
 }

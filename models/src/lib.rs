@@ -8,10 +8,11 @@
 mod batches;
 mod hand_off;
 mod handle;
+mod line;
 mod parking;
 mod retiring;
+mod room;
 mod shutdown;
 mod stalls;
 mod starting;
 mod support;
-mod waiting;

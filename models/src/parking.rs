@@ -6,7 +6,7 @@ use std::time::Duration;
 use poolsmith::Growth;
 
 use crate::support::{
-    Latch, STORING, array, asleep, explore, fixed, linked, race, run_one, settle, spawn,
+    Latch, STORING, array, asleep, explore, fixed, linked, occupy, race, run_one, settle, spawn,
 };
 
 #[test]
@@ -105,5 +105,22 @@ fn wait_idle_returns_after_the_last_task() {
         let completed = pool.stats().completed;
         settle(&pool);
         completed
+    });
+}
+
+/// The worker counts as parked, and the task is purged before its last look at the queue. The outcome
+/// is whether the task was cancelled in time.
+#[test]
+fn wait_idle_returns_after_a_purge() {
+    explore(2, [0, 1], || {
+        let pool = fixed(linked(1), 1).build().unwrap();
+        let busy = occupy(&pool);
+        race();
+        busy.open();
+        let handle = pool.submit(|| ()).unwrap();
+        let canceller = spawn(move || handle.cancel());
+        assert!(pool.wait_idle(Duration::MAX));
+        canceller.join().unwrap();
+        settle(&pool).cancelled
     });
 }

@@ -1,5 +1,6 @@
 //! Submitting against workers that retire, after a keep-alive or above a lowered maximum.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use poolsmith::{DefaultThreadFactory, Growth};
@@ -52,5 +53,24 @@ fn submit_against_a_worker_above_the_maximum() {
         pool.resize(1, 1).unwrap();
         run_one(&pool);
         settle(&pool).completed
+    });
+}
+
+/// The first task may be queued just as the worker leaves. The second then finds no worker.
+#[test]
+fn a_pool_of_one_thread_keeps_its_order_as_the_worker_retires() {
+    explore(2, [vec![0, 1]], || {
+        let (pool, order) = (
+            expiring(fixed(array(2), 1)),
+            Arc::new(Mutex::new(Vec::new())),
+        );
+        race();
+        for number in 0..2 {
+            let order = Arc::clone(&order);
+            pool.execute(move || order.lock().unwrap().push(number))
+                .unwrap();
+        }
+        settle(&pool);
+        order.lock().unwrap().clone()
     });
 }

@@ -9,8 +9,8 @@ use poolsmith_core::model::AtomicUsize;
 
 use self::Fate::{Drained, Ran, Refused};
 use crate::support::{
-    STORING, array, asleep, expiring, explore, fixed, hand_off, linked, pair, race, run_one, spawn,
-    terminated,
+    STORING, array, asleep, block_on, expiring, explore, fixed, hand_off, linked, pair, race,
+    run_one, spawn, terminated,
 };
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -179,5 +179,20 @@ fn hooks_do_not_wait_for_their_own_thread() {
         slot.set(Arc::downgrade(&pool)).unwrap();
         pool.shutdown();
         terminated(&pool).stray_panics
+    });
+}
+
+#[test]
+fn an_awaited_termination_comes_after_the_last_stop_hook() {
+    explore(2, [1], || {
+        let stops = Arc::new(AtomicUsize::new(0));
+        let its_stops = Arc::clone(&stops);
+        let factory = DefaultThreadFactory::new().on_stop(move |_| its_stops.store(1, Relaxed));
+        let pool = idle(fixed(array(1), 1).thread_factory(factory));
+        pool.shutdown();
+        assert!(block_on(pool.await_termination_async(Duration::MAX)));
+        let stops = stops.load(Relaxed);
+        terminated(&pool);
+        stops
     });
 }

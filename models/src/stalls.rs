@@ -5,9 +5,9 @@ use std::sync::Arc;
 use poolsmith::ThreadPool;
 use poolsmith::policy::Block;
 
-use crate::support::{Latch, explore, fixed, linked, race, settle};
+use crate::support::{Latch, explore, fixed, linked, occupy, race, settle};
 
-/// Two workers behind one place, whose submitters wait for room.
+/// Two workers behind one slot, whose submitters wait for room.
 fn blocking_pair() -> Arc<ThreadPool> {
     let builder = fixed(linked(1), 2).policy(Block::forever());
     Arc::new(builder.build().unwrap())
@@ -82,6 +82,29 @@ fn nobody_gives_way_to_a_worker_whose_wait_has_ended() {
         pool.execute(produce).unwrap();
         race();
         go.open();
+        done.wait();
+        settle(&pool).rejected
+    });
+}
+
+/// The other worker is above the maximum, so it leaves without making room.
+#[test]
+fn a_blocked_worker_learns_that_the_other_has_left() {
+    explore(2, [1], || {
+        let (pool, go, done) = (blocking_pair(), Latch::new(1), Latch::new(1));
+        let (its_pool, wait, finish) = (Arc::clone(&pool), go.waiter(), done.opener());
+        let submit = move || {
+            wait();
+            _ = its_pool.execute(|| ());
+            finish();
+        };
+        pool.execute(submit).unwrap();
+        let busy = occupy(&pool);
+        pool.execute(|| ()).unwrap();
+        pool.resize(1, 1).unwrap();
+        race();
+        go.open();
+        busy.open();
         done.wait();
         settle(&pool).rejected
     });

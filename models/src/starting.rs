@@ -1,14 +1,14 @@
 //! Submitting against workers that are being started, or fail to be.
 
 use std::io;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use poolsmith::policy::Block;
 use poolsmith::{DefaultThreadFactory, Reason, ThreadFactory, Worker};
 use poolsmith_core::model::AtomicUsize;
 
-use crate::support::{Latch, array, explore, fixed, occupy, race, settle, spawn};
+use crate::support::{Latch, array, explore, fixed, occupy, race, settle, spawn, terminated};
 
 /// A factory that fails at its call number `failing`, counted from 0.
 fn failing_at(failing: usize) -> impl ThreadFactory {
@@ -21,7 +21,7 @@ fn failing_at(failing: usize) -> impl ThreadFactory {
     }
 }
 
-/// One submitter may queue its task on the strength of the place that the other has reserved.
+/// One submitter may queue its task on the strength of the worker that the other has reserved.
 #[test]
 fn submit_against_a_failing_start() {
     explore(2, [1, 2], || {
@@ -57,25 +57,17 @@ fn submit_against_a_raised_core_size() {
     });
 }
 
-/// A worker waits for room because a second one is on its way, but that one never comes.
+/// The task was accepted for a thread whose hook fails. The outcome is the worker that runs it.
 #[test]
-fn a_blocked_worker_learns_of_a_failed_start() {
-    explore(2, [4], || {
-        let builder = fixed(array(1), 1).max_threads(2).policy(Block::forever());
-        let pool = Arc::new(builder.thread_factory(failing_at(1)).build().unwrap());
-        let (its_pool, go, done) = (Arc::clone(&pool), Latch::new(1), Latch::new(2));
-        let (wait, finish) = (go.waiter(), done.clone());
-        let submit_from_within = move || {
-            wait();
-            _ = its_pool.execute(|| ());
-            finish.open();
-        };
-        pool.execute(submit_from_within).unwrap();
-        pool.execute(done.opener()).unwrap();
+fn shutdown_against_a_failing_start_hook() {
+    explore(1, [Some(1)], || {
+        let hook = |index| _ = (index == 0).then(|| resume_unwind(Box::new(())));
+        let factory = DefaultThreadFactory::new().on_start(hook);
+        let pool = fixed(array(1), 1).thread_factory(factory).build().unwrap();
         race();
-        go.open();
-        _ = pool.try_execute(|| ());
-        done.wait();
-        settle(&pool).attempts
+        let worker = pool.submit(poolsmith::current_worker).unwrap();
+        pool.shutdown();
+        assert_eq!(terminated(&pool).failed_starts, 1);
+        worker.join().unwrap()
     });
 }

@@ -1,6 +1,6 @@
 //! A custom queue that serves tenants in turn, so that no task waits out another tenant's backlog.
 //!
-//! The places are shared: one tenant can take them all, and the others are then refused.
+//! The slots are shared: one tenant can take them all, and the others are then refused.
 
 use std::collections::{HashMap, VecDeque};
 use std::error::Error;

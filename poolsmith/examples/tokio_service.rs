@@ -72,7 +72,7 @@ async fn main() -> Result<()> {
     let service = listener.local_addr()?;
     tokio::spawn(serve(listener, Arc::clone(&pool)));
 
-    // Two endless jobs take both workers, so four of twenty requests find a place in the queue.
+    // Two endless jobs take both workers, so four of twenty requests find a slot in the queue.
     let endless = || {
         pool.submit(|| primes_below(u32::MAX))
             .map(|job| job.cancel_on_drop())

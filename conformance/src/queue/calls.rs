@@ -9,7 +9,7 @@ use super::subject::{MOST, Subject};
 use crate::labels::{EXPIRED, PLAIN, VARIED, mixed};
 use crate::rule::{Make, Verdict, ensure};
 use crate::traffic::occupy;
-use crate::witness::Witness;
+use crate::witness::{Fate, Witness};
 
 pub(super) fn fills_and_drains(make: Make<'_, Queue>) -> Verdict {
     let mut subject = Subject::filled(make)?;
@@ -87,6 +87,25 @@ pub(super) fn purges(make: Make<'_, Queue>) -> Verdict {
     }
     subject.purge()?;
     subject.fill(mixed())?;
+    subject.drain()
+}
+
+pub(super) fn offers_beyond(make: Make<'_, Queue>) -> Verdict {
+    let mut subject = Subject::filled(make)?;
+    for extra in [0, 2, 2, 2, 1] {
+        let ((task, witness), held) = (PLAIN.task(), subject.len);
+        let refused = subject.queue.offer_beyond(task, extra).err();
+        let fate = witness.fate();
+        ensure!(fate == Fate::Pending, "a task for `offer_beyond` {fate}");
+        if refused.is_none() {
+            ensure!(
+                held < subject.slots().saturating_add(extra),
+                "`offer_beyond` accepted a task beside {held}, with {extra} extra slots"
+            );
+            subject.went_in(witness);
+        }
+        subject.measure()?;
+    }
     subject.drain()
 }
 

@@ -19,8 +19,8 @@ pub(super) fn offers(make: Make<'_, Queue>) -> Verdict {
     for _ in 0..10 {
         let mut subject = Subject::new(make)?;
         subject.announce_workers()?;
-        let (queue, places) = (&subject.queue, subject.places());
-        let (room, each) = (queue.room(), places.min(MOST / 4));
+        let (queue, slots) = (&subject.queue, subject.slots());
+        let (room, each) = (queue.room(), slots.min(MOST / 4));
         let witnesses = race(|| {
             let tasks = mixed().take(each).map(Labels::task);
             let offer = |(task, witness)| queue.offer(task).is_ok().then_some(witness);
@@ -28,8 +28,8 @@ pub(super) fn offers(make: Make<'_, Queue>) -> Verdict {
         })?;
         let (accepted, offers) = (witnesses.len(), RACERS * each);
         ensure!(
-            (room.min(offers)..=places).contains(&accepted),
-            "{accepted} of {offers} offers were accepted for {places} places"
+            (room.min(offers)..=slots).contains(&accepted),
+            "{accepted} of {offers} offers were accepted for {slots} slots"
         );
         witnesses.into_iter().for_each(|it| subject.went_in(it));
         subject.drain()?;

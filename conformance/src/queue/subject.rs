@@ -16,11 +16,11 @@ const WORKERS: usize = 4;
 pub(super) struct Subject {
     pub(super) queue: Queue,
     pub(super) len: usize,
-    /// The workers that were announced, and have yet to poll or leave. A hand-off has as many places.
+    /// The workers that were announced, and have yet to poll or leave. A hand-off has as many slots.
     pub(super) workers: usize,
     /// Of the accepted tasks that must run when they come out.
     witnesses: Vec<Witness>,
-    /// It keeps some places for some tasks, as a quota does, so its room is less than its free places.
+    /// It keeps some slots for some tasks, as a quota does, so its room is less than its free slots.
     is_selective: bool,
 }
 
@@ -49,14 +49,14 @@ impl Subject {
     }
 
     /// The most tasks that it may hold now.
-    pub(super) fn places(&self) -> usize {
+    pub(super) fn slots(&self) -> usize {
         match self.queue.capacity().limit() {
             0 => self.workers,
             limit => limit,
         }
     }
 
-    /// Gives a hand-off some places.
+    /// Gives a hand-off some slots.
     pub(super) fn announce_workers(&mut self) -> Verdict {
         while self.is_hand_off() && self.workers < WORKERS {
             self.queue.worker_available();
@@ -82,7 +82,7 @@ impl Subject {
             empty == (held == 0),
             "`is_empty` is {empty} with {held} tasks"
         );
-        let free = self.places().saturating_sub(held).min(MOST);
+        let free = self.slots().saturating_sub(held).min(MOST);
         let least = match self.is_selective {
             true => usize::from(held == 0),
             false => free,
@@ -102,7 +102,7 @@ impl Subject {
         let refused = self.queue.offer(task).err();
         let (accepted, fate) = (refused.is_none(), witness.fate());
         let (answer, allowed) = match accepted {
-            true => ("accepted", self.len < self.places()),
+            true => ("accepted", self.len < self.slots()),
             false => ("refused", room == 0),
         };
         ensure!(allowed, "`offer` {answer} a task with {}", self.state());

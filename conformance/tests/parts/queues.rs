@@ -52,17 +52,18 @@ fn broken_queues_fail() {
         (EvictsFromEmpty, "it panicked: no victim"),
         (PurgesAll, "`purge` removed a task that is not spent"),
         (PurgesOutsideLock, "from other threads: `is_empty` overlooked a task"),
+        (GoesTooFar, "`offer_beyond` accepted a task beside 4, with 0 extra slots"),
         (IgnoresResize, "`set_capacity(1)` gave Ok(()), and the capacity is 4"),
-        (ChecksOutsideLock, "offers were accepted for 4 places"),
+        (ChecksOutsideLock, "offers were accepted for 4 slots"),
     ];
     for (flaw, words) in broken {
         fails(check_queue(move || Stack::with(flaw)), words);
     }
 }
 
-const PLACES: usize = 4;
+const SLOTS: usize = 4;
 
-/// Keeps half of its places for urgent tasks.
+/// Keeps half of its slots for urgent tasks.
 #[derive(Default)]
 struct Reserving(Mutex<VecDeque<Task>>);
 
@@ -70,7 +71,7 @@ impl WorkQueue for Reserving {
     fn offer(&self, task: Task) -> Result<(), Task> {
         let mut tasks = self.0.lock().unwrap();
         let is_urgent = task.priority() > 0;
-        if tasks.len() >= if is_urgent { PLACES } else { PLACES / 2 } {
+        if tasks.len() >= if is_urgent { SLOTS } else { SLOTS / 2 } {
             return Err(task);
         }
         tasks.push_back(task);
@@ -86,11 +87,11 @@ impl WorkQueue for Reserving {
     }
 
     fn capacity(&self) -> Capacity {
-        PLACES.into()
+        SLOTS.into()
     }
 
     fn room(&self) -> usize {
-        (PLACES / 2).saturating_sub(self.len())
+        (SLOTS / 2).saturating_sub(self.len())
     }
 }
 
@@ -112,6 +113,7 @@ enum Flaw {
     EvictsFromEmpty,
     PurgesAll,
     PurgesOutsideLock,
+    GoesTooFar,
     IgnoresResize,
     ChecksOutsideLock,
 }
@@ -153,9 +155,9 @@ fn is_due(task: &Task) -> Option<bool> {
 impl WorkQueue for Stack {
     fn offer(&self, mut task: Task) -> Result<(), Task> {
         let mut tasks = self.tasks();
-        let full = tasks.len() >= PLACES;
+        let full = tasks.len() >= SLOTS;
         match self.flaw {
-            OneTooMany if tasks.len() == PLACES => {}
+            OneTooMany if tasks.len() == SLOTS => {}
             DropsWhenFull if full => return Err(Task::new(|| ())),
             HandOffForgetsTask if !self.take_worker() => return Err(task),
             _ if full => return Err(task),
@@ -190,16 +192,16 @@ impl WorkQueue for Stack {
     fn capacity(&self) -> Capacity {
         match self.flaw {
             HandOffForgetsTask => 0.into(),
-            _ => PLACES.into(),
+            _ => SLOTS.into(),
         }
     }
 
     fn room(&self) -> usize {
-        let free = PLACES.saturating_sub(self.len());
+        let free = SLOTS.saturating_sub(self.len());
         match self.flaw {
             HandOffForgetsTask => self.free_workers.load(SeqCst),
             OverstatesRoom => 2 * free,
-            UnderstatesRoom => free / PLACES,
+            UnderstatesRoom => free / SLOTS,
             _ => free,
         }
     }
@@ -224,6 +226,14 @@ impl WorkQueue for Stack {
             }
             _ => Vec::new(),
         }
+    }
+
+    fn offer_beyond(&self, task: Task, _: usize) -> Result<(), Task> {
+        match self.flaw {
+            GoesTooFar => self.tasks().push_back(task),
+            _ => return Err(task),
+        }
+        Ok(())
     }
 
     fn set_capacity(&self, _: Capacity) -> Result<(), CapacityError> {

@@ -11,7 +11,7 @@ use poolsmith_core::model::AtomicUsize;
 /// Makes a queue of a capacity.
 type Queue = fn(usize) -> Box<dyn WorkQueue>;
 
-pub(crate) const STORING: [Queue; 3] = [array, linked, lock_free];
+pub(crate) const STORING: [Queue; 3] = [array, linked, quota];
 
 pub(crate) fn array(capacity: usize) -> Box<dyn WorkQueue> {
     Box::new(ArrayQueue::new(capacity).unwrap())
@@ -35,7 +35,11 @@ pub(crate) fn hand_off() -> Box<dyn WorkQueue> {
     Box::new(queue)
 }
 
-fn lock_free(capacity: usize) -> Box<dyn WorkQueue> {
+/// The tag of which a [`quota`] queue holds one task at most. Such a task goes first in the line.
+pub(crate) const CAPPED: u32 = 1;
+
+/// For tasks of any tag but [`CAPPED`] this is a plain queue, with the least synchronisation.
+pub(crate) fn quota(capacity: usize) -> Box<dyn WorkQueue> {
     Box::new(LockFree {
         tasks: Mutex::default(),
         capacity,
@@ -66,7 +70,8 @@ impl LockFree {
 impl WorkQueue for LockFree {
     fn offer(&self, task: Task) -> Result<(), Task> {
         let mut tasks = self.step(|len| len < self.capacity);
-        if tasks.len() == self.capacity {
+        let is_capped = |task: &Task| task.tag() == CAPPED;
+        if tasks.len() == self.capacity || is_capped(&task) && tasks.iter().any(is_capped) {
             return Err(task);
         }
         tasks.push_back(task);
@@ -83,5 +88,9 @@ impl WorkQueue for LockFree {
 
     fn capacity(&self) -> Capacity {
         self.capacity.into()
+    }
+
+    fn urgency(&self, task: &Task) -> i64 {
+        task.tag().into()
     }
 }

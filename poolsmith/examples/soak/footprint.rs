@@ -10,8 +10,9 @@ use cap::Cap;
 #[global_allocator]
 static HEAP: Cap<System> = Cap::new(System, usize::MAX);
 
-/// What the process may keep for good, such as a few hundred bytes for each thread alive at once.
-const HEAP_SLACK: usize = 32 * 1024;
+/// What the process may keep for good: `arc-swap` reuses about 200 bytes for each thread that has
+/// called a policy, and some 300 of them are alive at once.
+const HEAP_SLACK: usize = 80 * 1024;
 const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]

@@ -1,10 +1,12 @@
 //! A soak test: `cargo run --release -p poolsmith --example soak -- TASKS [SEED]`.
 //!
 //! Each round builds a pool from the next queue, policy and growth mode, and drives it from several
-//! threads with random calls, resizes, cancels, panics and a shutdown. The run fails unless every
-//! task has exactly one fate, every round ends, and memory and threads return to where they began.
+//! threads, or from hundreds, with random calls, deadlines, resizes, cancels, panics and a shutdown.
+//! In some rounds start hooks fail. The run fails unless every task has exactly one fate, every
+//! round ends, and memory and threads return to where they began.
 //! The seed fixes the pools and the calls, but not how the threads interleave.
 
+mod bursts;
 mod footprint;
 mod ledger;
 mod plan;
@@ -52,6 +54,7 @@ fn soak(tasks: u64, seed: u64) {
     let (ledger, watchdog) = (Ledger::new(plan::MOST_TASKS), start_watchdog());
     let (began, at_start) = (Instant::now(), Footprint::now());
     let (mut attempts, mut rounds, mut totals) = (0, 0, fates(&Stats::default()));
+    let mut crowds = 0;
     for plan in plan::rounds(seed) {
         watchdog.send(plan).expect("the watchdog lives");
         let stats = round::run(&plan, ledger).and_then(|stats| at_start.regained().map(|()| stats));
@@ -62,6 +65,7 @@ fn soak(tasks: u64, seed: u64) {
         }
         attempts += stats.attempts;
         rounds += 1;
+        crowds += u64::from(plan.is_crowded());
         if attempts >= tasks {
             break;
         }
@@ -73,11 +77,12 @@ fn soak(tasks: u64, seed: u64) {
     for (fate, count) in totals {
         println!("{count:>14} {fate}");
     }
+    println!("{crowds:>14} pools had a hundred submitting threads or more");
     println!("at the start: {at_start:?}\nat the end:   {at_end:?}");
     println!("every task had exactly one fate");
 }
 
-fn fates(stats: &Stats) -> [(&'static str, u64); 8] {
+fn fates(stats: &Stats) -> [(&'static str, u64); 9] {
     [
         ("completed", stats.completed),
         ("of those, in the caller", stats.ran_in_caller),
@@ -87,6 +92,7 @@ fn fates(stats: &Stats) -> [(&'static str, u64); 8] {
         ("cancelled", stats.cancelled),
         ("expired", stats.expired),
         ("drained", stats.drained),
+        ("starts failed", stats.failed_starts),
     ]
 }
 

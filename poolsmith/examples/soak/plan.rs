@@ -11,6 +11,8 @@ use poolsmith::{Builder, Capacity, Growth, ThreadPool, WorkQueue};
 pub(crate) const MOST_TASKS: usize = 1 << 21;
 /// The smallest capacity that is not tight.
 const ROOMY: usize = 1024;
+/// The fewest submitting threads that make a crowd.
+const CROWD: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Queue {
@@ -48,6 +50,8 @@ pub(crate) struct Plan {
     pub(crate) ending: Ending,
     pub(crate) submitters: usize,
     pub(crate) tasks: usize,
+    /// Whether the start hook panics on some threads.
+    pub(crate) starts_fail: bool,
     pub(crate) seed: u64,
 }
 
@@ -75,14 +79,19 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
         };
         // A tight queue switches threads every few tasks, so it gets as much time with fewer.
         let most = MOST_TASKS / if capacity.limit() < ROOMY { 256 } else { 1 };
+        let submitters = match rng.u8(..6) {
+            0 => rng.usize(CROWD..=3 * CROWD),
+            _ => rng.usize(1..=3),
+        };
         Plan {
             queue,
             capacity,
             policy: policies[round / 4 % 6],
             growth: [Growth::QueueFirst, Growth::ThreadsFirst][round / 24 % 2],
             ending: [Ending::Shutdown, Ending::ShutdownNow, Ending::Idle][rng.usize(..3)],
-            submitters: rng.usize(1..=3),
-            tasks: rng.usize(most / 16..=most),
+            submitters,
+            tasks: rng.usize(most / 16..=most).max(128 * submitters),
+            starts_fail: rng.u8(..4) == 0,
             seed: rng.u64(..),
         }
     })
@@ -122,6 +131,10 @@ impl Plan {
         let can_grow = self.capacity != Capacity::Unbounded || self.growth == Growth::ThreadsFirst;
         let extra = if can_grow { rng.usize(0..=2) } else { 0 };
         (core, (core + extra).max(1))
+    }
+
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.submitters >= CROWD
     }
 
     /// Whether tasks can wait for each other without being evicted, blocked or resized apart.

@@ -1,22 +1,29 @@
 //! One pool's life, and the audit after it.
 
+use std::cell::Cell;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
-use poolsmith::{RunState, Stats};
+use poolsmith::{DefaultThreadFactory, RunState, Stats};
 
 use crate::ledger::{Fates, Ledger};
 use crate::plan::{Ending, Plan, Policy};
 use crate::submitter::{Report, Submitter};
 
+thread_local!(static HAS_STARTED: Cell<bool> = const { Cell::new(false) });
+
 pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     let mut rng = Rng::with_seed(plan.seed);
     let terminations = Arc::new(AtomicU64::new(0));
     let counter = Arc::clone(&terminations);
+    let failures = Arc::new(AtomicU64::new(0));
     let builder = plan.builder(&mut rng);
+    let builder = builder.thread_factory(factory(plan, Arc::clone(&failures)));
+    let builder = builder.before_task(|_| assert!(HAS_STARTED.get(), "a failed start took a task"));
     let pool = builder.on_termination(move || _ = counter.fetch_add(1, Relaxed));
     let pool = Arc::new(pool.build().map_err(|error| error.to_string())?);
 
@@ -42,11 +49,23 @@ pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     );
 
     let stats = pool.stats();
-    audit(plan, reports, &stats).map(|()| stats)
+    audit(plan, reports, failures.load(Relaxed), &stats).map(|()| stats)
+}
+
+/// If starts are to fail, its hook panics on a third of the threads, and counts them.
+fn factory(plan: &Plan, failures: Arc<AtomicU64>) -> DefaultThreadFactory {
+    let (starts_fail, seed) = (plan.starts_fail, plan.seed);
+    DefaultThreadFactory::new().on_start(move |index| {
+        if starts_fail && Rng::with_seed(seed ^ index as u64).u8(..3) == 0 {
+            failures.fetch_add(1, Relaxed);
+            resume_unwind(Box::new("on purpose"));
+        }
+        HAS_STARTED.set(true);
+    })
 }
 
 /// Holds the pool's statistics against what the submitters and the ledger saw.
-fn audit(plan: &Plan, reports: Vec<Report>, stats: &Stats) -> Result<(), String> {
+fn audit(plan: &Plan, reports: Vec<Report>, failures: u64, stats: &Stats) -> Result<(), String> {
     let (mut fates, mut cancelled, mut drained, mut with_deadline) = (Fates::default(), 0, 0, 0);
     for report in reports {
         report.account.audit(&mut fates)?;
@@ -79,7 +98,8 @@ fn audit(plan: &Plan, reports: Vec<Report>, stats: &Stats) -> Result<(), String>
         ("drained", stats.drained, drained..=any_if(may_drain)),
         ("forwarded", stats.forwarded, 0..=0),
         ("abandoned", stats.abandoned, 0..=0),
-        ("stray panics", stats.stray_panics, 0..=0),
+        ("stray panics", stats.stray_panics, failures..=failures),
+        ("failed starts", stats.failed_starts, failures..=failures),
         ("threads and tasks left", left, 0..=0),
     ];
     for (name, counted, allowed) in figures {

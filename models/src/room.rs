@@ -23,7 +23,7 @@ fn saturated(builder: Builder) -> (Arc<ThreadPool>, Latch) {
 }
 
 #[test]
-fn a_blocked_submitter_gets_the_freed_place() {
+fn a_blocked_submitter_gets_the_freed_slot() {
     for queue in STORING {
         explore(2, [3], move || {
             let (pool, busy) = saturated(fixed(queue(1), 1));
@@ -35,9 +35,9 @@ fn a_blocked_submitter_gets_the_freed_place() {
     }
 }
 
-/// The worker takes a task that lasts until the submitter is through, so one place must do.
+/// The worker takes a task that lasts until the submitter is through, so one slot must do.
 #[test]
-fn a_lone_free_place_is_announced() {
+fn a_lone_free_slot_is_announced() {
     explore(3, [6], || {
         let pool = (fixed(array(4), 1).policy(Block::forever()).build()).unwrap();
         let (busy, admitted) = (occupy(&pool), Latch::new(1));
@@ -81,7 +81,7 @@ fn a_thread_and_a_future_both_get_through() {
 }
 
 #[test]
-fn a_dropped_future_passes_its_place_on() {
+fn a_dropped_future_passes_its_permit_on() {
     explore(2, [(3, 1)], || {
         let (pool, busy) = saturated(fixed(array(1), 1));
         let woken = Latch::new(1);

@@ -1,12 +1,13 @@
 //! Submitting against workers that go to sleep, and the chain that wakes them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use poolsmith::Growth;
+use poolsmith::{Capacity, Growth, Task, WorkQueue};
 
 use crate::support::{
-    Latch, STORING, array, asleep, explore, fixed, linked, occupy, race, run_one, settle, spawn,
+    Latch, STORING, array, asleep, explore, fixed, linked, race, run_one, settle, spawn,
 };
 
 #[test]
@@ -108,17 +109,64 @@ fn wait_idle_returns_after_the_last_task() {
     });
 }
 
-/// The worker counts as parked, and the task is purged before its last look at the queue. The outcome
-/// is whether the task was cancelled in time.
+/// Holds a worker up at the end of its spin, and at its last look before it parks. At each it meets
+/// the model twice: to say that it is there, and to go on.
+struct Staged {
+    queue: Box<dyn WorkQueue>,
+    polls: AtomicUsize,
+    meetings: [Latch; 4],
+}
+
+impl WorkQueue for Staged {
+    fn offer(&self, task: Task) -> Result<(), Task> {
+        self.queue.offer(task)
+    }
+
+    fn poll(&self) -> Option<Task> {
+        let task = self.queue.poll();
+        if self.polls.fetch_add(1, Relaxed) == 1 {
+            self.meetings[..2].iter().for_each(|it| it.meeter()());
+        }
+        task
+    }
+
+    fn len(&self) -> usize {
+        if poolsmith::current_worker().is_some() {
+            self.meetings[2..].iter().for_each(|it| it.meeter()());
+        }
+        self.queue.len()
+    }
+
+    fn capacity(&self) -> Capacity {
+        self.queue.capacity()
+    }
+
+    fn purge(&self) -> Vec<Task> {
+        self.queue.purge()
+    }
+}
+
+/// The submitter counts on a searcher that is about to park. The task is purged before that worker's
+/// last look, so the worker has no more to say.
 #[test]
 fn wait_idle_returns_after_a_purge() {
-    explore(2, [0, 1], || {
-        let pool = fixed(linked(1), 1).build().unwrap();
-        let busy = occupy(&pool);
-        race();
-        busy.open();
+    explore(2, [1], || {
+        let meetings = [(); 4].map(|()| Latch::new(2));
+        let [has_spun, parks, is_looking, looks] = meetings.each_ref().map(Latch::meeter);
+        let (queue, polls) = (linked(1), AtomicUsize::new(0));
+        let staged = Staged {
+            queue,
+            polls,
+            meetings,
+        };
+        let pool = fixed(Box::new(staged), 1).build().unwrap();
+        pool.prestart();
+        has_spun();
         let handle = pool.submit(|| ()).unwrap();
-        let canceller = spawn(move || handle.cancel());
+        parks();
+        is_looking();
+        race();
+        let canceller = spawn(move || (handle.cancel(), looks()));
         assert!(pool.wait_idle(Duration::MAX));
         canceller.join().unwrap();
         settle(&pool).cancelled

@@ -29,6 +29,8 @@ pub(crate) trait Slots: Sync {
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Mode {
     Empty,
+    /// As `Batching`, but a waiter is on its way, so a refill would wake nobody.
+    Refilling,
     /// Newcomers pass, and a free slot wakes nobody until [`Line::refill`].
     Batching,
     /// Newcomers pass, and a free slot wakes a waiter.
@@ -58,10 +60,12 @@ impl State {
             Mode::Empty
         } else if self.eager > 0 || self.overdue.is_some() || self.closed {
             Mode::Guarded
-        } else if self.timekeeper.is_some() {
+        } else if self.timekeeper.is_none() {
+            Mode::Open
+        } else if self.lanes.permits() == 0 {
             Mode::Batching
         } else {
-            Mode::Open
+            Mode::Refilling
         }
     }
 
@@ -74,7 +78,7 @@ impl State {
     /// slots. A future may be polled late, so it must not hold up the next.
     fn most_permits(&self, free: usize) -> usize {
         match self.mode() {
-            Mode::Empty | Mode::Batching => 0,
+            Mode::Empty | Mode::Refilling | Mode::Batching => 0,
             _ if self.closed => usize::MAX,
             _ if self.eager > 0 => free,
             _ => free.min(1),
@@ -95,8 +99,9 @@ impl Line {
     pub(crate) fn mode(&self) -> Mode {
         match self.mode.load(SeqCst) {
             0 => Mode::Empty,
-            1 => Mode::Batching,
-            2 => Mode::Open,
+            1 => Mode::Refilling,
+            2 => Mode::Batching,
+            3 => Mode::Open,
             _ => Mode::Guarded,
         }
     }
@@ -105,10 +110,10 @@ impl Line {
     pub(super) fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.lock();
         let result = change(&mut state);
-        let (before, mode) = (self.mode.load(Relaxed), state.mode() as usize);
-        if before != mode {
-            self.mode.store(mode, SeqCst);
-            if before == Mode::Batching as usize {
+        let (before, mode) = (self.mode.load(Relaxed), state.mode());
+        if before != mode as usize {
+            self.mode.store(mode as usize, SeqCst);
+            if before <= Mode::Batching as usize && mode > Mode::Batching {
                 // Nobody has told the line of the tasks that left meanwhile.
                 state.reopen(None);
             }

@@ -11,8 +11,9 @@ use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
 /// Empty lanes kept for reuse.
 const SPARE_LANES: usize = 16;
-/// A lane with more slots than this gives half of them back when it is down to a quarter.
-const SMALL_LANE: usize = 1024;
+/// A lane with more slots than this shrinks when it is down to a sixteenth. Unmapping memory stops
+/// the other cores, so it should be rare.
+const SMALL_LANE: usize = 4096;
 
 type Lane = VecDeque<Task>;
 
@@ -67,7 +68,7 @@ impl Lanes {
         let mut lane = pick(&mut self.by_priority)?;
         let tasks = lane.get_mut();
         let task = tasks.pop_front();
-        if tasks.capacity() > SMALL_LANE.max(4 * tasks.len()) {
+        if tasks.capacity() > SMALL_LANE.max(16 * tasks.len()) {
             tasks.shrink_to(SMALL_LANE.max(2 * tasks.len()));
         }
         self.len -= 1;

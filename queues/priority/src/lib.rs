@@ -9,8 +9,8 @@ use crossbeam_utils::CachePadded;
 use poolsmith_core::queue_tools::{SpinLock, take_spent};
 use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
-/// Empty lanes kept for reuse.
-const SPARE_LANES: usize = 16;
+/// An empty lane is kept for reuse if as many lanes of its size as are kept fit in these slots.
+const SPARE_SLOTS: usize = 16_384;
 /// A lane with more slots than this shrinks when it is down to a sixteenth. Unmapping memory stops
 /// the other cores, so it should be rare.
 const SMALL_LANE: usize = 4096;
@@ -74,7 +74,7 @@ impl Lanes {
         self.len -= 1;
         if lane.get().is_empty() {
             let lane = lane.remove();
-            if self.spares.len() < SPARE_LANES {
+            if self.spares.len() * lane.capacity().max(4) <= SPARE_SLOTS {
                 self.spares.push(lane);
             }
         }

@@ -37,10 +37,7 @@ pub(crate) fn all() -> Vec<Row> {
         Check { against: Against::Only(BARE_CORES), ..check(COST, Target::Ratio(0.9)) },
         check(COST, Target::Unset),
     ];
-    let like_a_channel = [
-        Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) },
-        check(COST, Target::Unset),
-    ];
+    let like_a_channel = [Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) }];
     vec![
         row("bounded", "Tiny tasks, bounded with back-pressure")
             .with(Flood, &times(4.0), &[

@@ -78,12 +78,15 @@ impl Observers {
 }
 
 /// Travels with a task's closure, so that it sees the task wherever that runs or is dropped.
+///
+/// Keep it within 96 bytes. With a small closure it then fits the blocks that glibc frees without a
+/// lock, and a larger one doubles the cost of an observed task.
 pub(crate) struct Probe {
     observers: Arc<Observers>,
     arrived: Instant,
     started: Option<Instant>,
     #[cfg_attr(not(feature = "recorder"), expect(dead_code))]
-    info: TaskInfo,
+    priority: i32,
     returned: bool,
     #[cfg(feature = "tracing")]
     origin: Option<super::span::Origin>,
@@ -98,7 +101,7 @@ impl Probe {
             observers: Arc::clone(observers),
             arrived: Instant::now(),
             started: None,
-            info,
+            priority: info.priority,
             returned: false,
             #[cfg(feature = "tracing")]
             origin: (observers.observed.tracing).then(super::span::Origin::current),
@@ -143,9 +146,17 @@ impl Drop for Probe {
             buffer.push(Record {
                 arrived: self.arrived,
                 service: times.map(|(_, run)| run),
-                priority: self.info.priority,
+                priority: self.priority,
                 returned: self.returned,
             });
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    #[test]
+    fn a_probe_is_small() {
+        assert!(size_of::<super::Probe>() <= 96);
     }
 }

@@ -10,7 +10,11 @@ use crate::task::Runner;
 const DEEPEST: usize = 1024;
 
 /// The subscriber and the span that were current when a task was submitted.
-pub(super) struct Origin(Dispatch, Span);
+pub(super) enum Origin {
+    /// A span knows its subscriber.
+    Within(Span),
+    Outside(Dispatch),
+}
 
 /// A thread's stay in an [`Origin`]. A subscriber is user code, so its panics are contained.
 pub(super) struct Entered<'a> {
@@ -23,14 +27,20 @@ pub(super) struct Entered<'a> {
 
 impl Origin {
     pub(super) fn current() -> Self {
-        Self(dispatcher::get_default(Dispatch::clone), Span::current())
+        match Span::current() {
+            span if span.is_disabled() => Self::Outside(dispatcher::get_default(Dispatch::clone)),
+            span => Self::Within(span),
+        }
     }
 
     pub(super) fn enter(self, runner: &dyn Runner) -> Entered<'_> {
-        let Self(subscriber, own) = self;
+        let (subscriber, own) = match self {
+            Self::Within(span) => (span.with_subscriber(|(_, it)| it.clone()), span),
+            Self::Outside(subscriber) => (Some(subscriber), Span::none()),
+        };
         // A submitter without a subscriber leaves the worker its own.
-        let is_set = !subscriber.is::<NoSubscriber>();
-        let subscriber = is_set.then(|| dispatcher::set_default(&subscriber));
+        let subscriber = subscriber.filter(|it| !it.is::<NoSubscriber>());
+        let subscriber = subscriber.map(|it| dispatcher::set_default(&it));
         let (mut span, mut exited) = (None, Vec::new());
         runner.contain(|| {
             let outer = || own.is_disabled().then(Span::current);

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 /// The longest spin: about what it costs to park a thread and unpark it. Serves `round-trip`.
 pub(crate) const SPIN_LIMIT: Duration = Duration::from_micros(30);
-/// Pauses between two offers of the CPU to a thread that shares it. Serves `busy`.
+/// Pauses between two offers of the CPU to a thread that shares it. Serves `busy`. Also the most
+/// between two looks at a stream of tasks, which serves `tokio`.
 pub(crate) const PAUSES_PER_YIELD: u32 = 64;
 /// A yield that takes longer than this has run another thread. Serves `busy` and `array-16`.
 pub(crate) const LONE_YIELD: Duration = Duration::from_nanos(1200);

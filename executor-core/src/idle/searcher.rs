@@ -49,6 +49,10 @@ pub(crate) struct Searcher<'a, S> {
     sleeper: Arc<Sleeper>,
     searching: Cell<bool>,
     idle_since: Option<Instant>,
+    /// Tasks taken since the queue was last found empty.
+    streak: usize,
+    /// Between two looks at the queue while spinning. A power of two.
+    pauses: u32,
     meter: Meter,
     backoff: Backoff,
 }
@@ -63,6 +67,8 @@ impl<'a, S: Source> Searcher<'a, S> {
             sleeper: Arc::new(Sleeper { thread, unparked }),
             searching: Cell::new(false),
             idle_since: None,
+            streak: 0,
+            pauses: 1,
             meter: Meter::new(),
             backoff: Backoff::new(),
         }
@@ -77,6 +83,7 @@ impl<'a, S: Source> Searcher<'a, S> {
     /// Before a task runs: submitters may have counted on this searcher, so it passes the duty on.
     #[inline]
     pub(crate) fn took_task(&mut self) {
+        self.streak = self.streak.wrapping_add(1);
         if self.searching.get() {
             self.searching.set(false);
             (self.idle_since, self.backoff) = (None, Backoff::new());
@@ -110,6 +117,7 @@ impl<'a, S: Source> Searcher<'a, S> {
     pub(crate) fn search(&mut self) -> Found {
         self.meter.found_queue_empty();
         self.start();
+        self.adapt_pauses();
         let blocked = self.source.has_blocked_submitter();
         match self.idle.spinning(blocked, || self.spin()) {
             Some(Some(task)) => return Found::Task(task),
@@ -134,11 +142,24 @@ impl<'a, S: Source> Searcher<'a, S> {
         Found::News
     }
 
+    /// Each look takes a cache line from the submitter. A stream of tasks is best left to pile up
+    /// between looks, while a lone task wants to be seen at once.
+    fn adapt_pauses(&mut self) {
+        let before_full = self.source.queue().capacity().limit() / 4;
+        let most = before_full
+            .min(PAUSES_PER_YIELD as usize)
+            .next_power_of_two();
+        self.pauses = match std::mem::take(&mut self.streak) {
+            0 | 1 => (self.pauses / 2).max(1),
+            _ => (self.pauses * 2).min(most as u32),
+        };
+    }
+
     fn spin(&self) -> Option<Task> {
-        let mut looks = 0;
-        sync::spin_until(1, false, || {
-            looks += 1;
-            if looks == PAUSES_PER_YIELD {
+        let mut paused = 0;
+        sync::spin_until(self.pauses, false, || {
+            paused += self.pauses;
+            if paused == PAUSES_PER_YIELD {
                 self.source.ran_dry();
             }
             self.source.queue().poll()

@@ -71,7 +71,7 @@ fn two_submitters_count_on_one_idle_worker() {
 }
 
 /// One worker gets through a window of tasks in no time and is then held up. The other was woken
-/// into that brisk stream, so it keeps watch, and submitters wake nobody.
+/// into that stream, so it watches, and submitters wake nobody.
 #[test]
 fn submit_against_a_worker_on_watch() {
     const WINDOW: u64 = 32;

@@ -35,7 +35,7 @@ impl Shared {
         }
         // Any worker that goes on will have room for the task, or take it on when it leaves.
         let has_hope = failure == Failure::Hook && !self.stalls.reach(ready);
-        if reservation.has_failed_for_long() && !has_hope {
+        if reservation.fail(has_hope) {
             abandoned.extend(reservation.first.take());
         }
         self.dispose_all(abandoned, Fate::Abandoned, || {

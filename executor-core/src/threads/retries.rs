@@ -21,7 +21,9 @@ pub(crate) struct Reservation {
 }
 
 impl Reservation {
-    pub(crate) fn has_failed_for_long(&mut self) -> bool {
+    /// Notes a failure, and says whether to give up. Only the time since it last had hope counts.
+    pub(crate) fn fail(&mut self, has_hope: bool) -> bool {
+        self.failing_since.take_if(|_| has_hope);
         elapsed(&mut self.failing_since) > PATIENCE
     }
 }

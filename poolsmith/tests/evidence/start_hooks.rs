@@ -122,6 +122,22 @@ watched_tests! {
         handles.into_iter().for_each(|handle| handle.join().unwrap());
     }
 
+    fn a_start_that_fails_as_the_last_worker_leaves_hands_that_one_its_task() {
+        let (retry, is_late) = (Checkpoint::default(), Arc::new(AtomicBool::new(false)));
+        let (inside, late) = (retry.clone(), Arc::clone(&is_late));
+        let factory = connecting(move |index| (late.load(SeqCst).then(|| inside.pass()), index > 0).1);
+        let pool = presets::fixed(2).thread_factory(factory).build().unwrap();
+        let (busy, handle) = (occupy(&pool), pool.submit(query).unwrap());
+        pool.shutdown();
+        std::thread::sleep(Duration::from_millis(2300));
+        is_late.store(true, SeqCst);
+        let failing = retry.catch();
+        drop(busy);
+        eventually(|| pool.stats().threads == 1);
+        drop(failing);
+        handle.join().unwrap();
+    }
+
     fn the_queue_is_not_given_up_beside_a_slow_start() {
         let slow = Checkpoint::default();
         let inside = slow.clone();

@@ -1,5 +1,7 @@
 //! Running a task in the `tracing` context of its submitter.
 
+use std::cell::RefCell;
+
 use tracing::dispatcher::{self, DefaultGuard, Dispatch};
 use tracing::span::{EnteredSpan, Span};
 use tracing::subscriber::NoSubscriber;
@@ -8,6 +10,9 @@ use crate::task::Runner;
 
 /// The most spans to step out of. It stops a subscriber that never reports an exit.
 const DEEPEST: usize = 1024;
+
+// The subscriber that the thread had before the outermost of the tasks that it is in.
+thread_local!(static THREADS_OWN: RefCell<Option<Dispatch>> = const { RefCell::new(None) });
 
 /// The subscriber and the span that were current when a task was submitted.
 pub(super) enum Origin {
@@ -23,6 +28,7 @@ pub(super) struct Entered<'a> {
     /// The spans of a joining task, innermost first, which a task without a span must not inherit.
     exited: Vec<Span>,
     subscriber: Option<DefaultGuard>,
+    is_outermost: bool,
 }
 
 impl Origin {
@@ -38,8 +44,16 @@ impl Origin {
             Self::Within(span) => (span.with_subscriber(|(_, it)| it.clone()), span),
             Self::Outside(subscriber) => (Some(subscriber), Span::none()),
         };
-        // A submitter without a subscriber leaves the worker its own.
+        let threads_own = THREADS_OWN.try_with(|stored| {
+            let mut stored = stored.borrow_mut();
+            let outer = stored.clone();
+            stored.get_or_insert_with(|| dispatcher::get_default(Dispatch::clone));
+            outer
+        });
+        let is_outermost = matches!(threads_own, Ok(None));
+        // A submitter without a subscriber leaves the worker its own, and never a joiner's.
         let subscriber = subscriber.filter(|it| !it.is::<NoSubscriber>());
+        let subscriber = subscriber.or(threads_own.ok().flatten());
         let subscriber = subscriber.map(|it| dispatcher::set_default(&it));
         let (mut span, mut exited) = (None, Vec::new());
         runner.contain(|| {
@@ -56,6 +70,7 @@ impl Origin {
             span,
             exited,
             subscriber,
+            is_outermost,
         }
     }
 }
@@ -73,5 +88,8 @@ impl Drop for Entered<'_> {
             .drain(..)
             .for_each(|span| self.runner.contain(|| drop(span)));
         self.runner.contain(|| self.subscriber = None);
+        if self.is_outermost {
+            THREADS_OWN.take();
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use poolsmith::presets;
-use tracing::subscriber::with_default;
+use tracing::subscriber::{NoSubscriber, with_default};
 use tracing::{Event as Traced, Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
@@ -60,6 +60,22 @@ watched_tests! {
         let joiner = info_span!("request").in_scope(|| pool.submit(join).unwrap());
         send.send(pool.submit(span).unwrap()).unwrap();
         assert_eq!(joiner.join().unwrap(), ([None, Some("step")], Some("request")));
+    }
+
+    fn a_joined_task_does_not_inherit_the_subscriber_of_its_joiner() {
+        set_global_subscriber();
+        let (pool, log) = (presets::fixed(1).tracing().build().unwrap(), Log::new());
+        let (send, receive) = std::sync::mpsc::channel::<poolsmith::Handle<()>>();
+        let join = move || {
+            receive.recv().unwrap().join().unwrap();
+            tracing::info!("the joiner's");
+        };
+        let subscriber = tracing_subscriber::registry().with(Spans(log.clone()));
+        let joiner = with_default(subscriber, || info_span!("request").in_scope(|| pool.submit(join)));
+        let joined = with_default(NoSubscriber::new(), || pool.submit(|| tracing::info!("not")));
+        send.send(joined.unwrap()).unwrap();
+        joiner.unwrap().join().unwrap();
+        assert_eq!(log.entries(), [Some("request")]);
     }
 
     fn a_scoped_subscriber_travels_with_the_task_and_covers_the_hooks() {

@@ -199,9 +199,11 @@ watched_tests! {
 
     fn dropping_a_group_cancels_its_tasks() {
         let pool = fixed(1);
-        let mut group = pool.group();
-        (0..3).for_each(|_| _ = group.submit(never_succeeds).unwrap());
-        eventually(|| pool.stats().active == 1);
+        let (mut group, started) = (pool.group(), Event::default());
+        for inside in vec![started.clone(); 3] {
+            group.submit(move || (inside.set(), never_succeeds())).unwrap();
+        }
+        started.wait();
         drop(group);
         assert_fates!(pool, completed: 1, cancelled: 2);
     }

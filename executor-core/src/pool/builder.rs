@@ -33,6 +33,7 @@ pub struct Builder {
     pub(super) keep_alive: Duration,
     pub(super) allow_core_timeout: bool,
     pub(super) growth: Growth,
+    pub(super) start_within: Duration,
     pub(super) strict_order: bool,
     pub(super) on_termination: Option<Box<dyn FnOnce() + Send>>,
     pub(super) observed: Observed,
@@ -54,6 +55,7 @@ impl Builder {
             keep_alive: Duration::from_secs(60),
             allow_core_timeout: false,
             growth: Growth::default(),
+            start_within: Duration::MAX,
             strict_order: false,
             on_termination: None,
             observed: Observed::default(),
@@ -92,6 +94,24 @@ impl Builder {
     /// Sets what the pool tries first when its threads are busy.
     pub fn growth(mut self, growth: Growth) -> Self {
         self.growth = growth;
+        self
+    }
+
+    /// Gives this [deadline](crate::TaskBuilder::start_within) to every task that sets none, which
+    /// keeps a long queue from filling with work that nobody waits for. A task that must run however
+    /// late sets `Duration::MAX`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let pool = poolsmith::presets::single().start_within(Duration::from_millis(1)).build()?;
+    /// pool.task().start_within(Duration::MAX).execute(|| _ = poolsmith::sleep(Duration::MAX))?;
+    ///
+    /// assert!(matches!(pool.submit(|| ())?.join(), Err(poolsmith::JoinError::Expired)));
+    /// # pool.shutdown_now();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start_within(mut self, limit: Duration) -> Self {
+        self.start_within = limit;
         self
     }
 

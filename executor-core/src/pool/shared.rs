@@ -9,6 +9,7 @@ use crossbeam_utils::CachePadded;
 
 use super::builder::{Builder, Hooks};
 use super::registry;
+use super::settings::StartWithin;
 use crate::backlog::Backlog;
 use crate::idle::{Idle, Source};
 use crate::parts::{RejectionPolicy, WorkQueue};
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     pub(super) strict_order: bool,
     /// Also serialises tuning.
     pub(super) keep_alive: Mutex<Duration>,
+    pub(crate) start_within: StartWithin,
 
     pub(super) policy: ArcSwapOption<Box<dyn RejectionPolicy>>,
     hooks: Mutex<Option<Arc<Hooks>>>,
@@ -61,6 +63,7 @@ impl Shared {
             name: builder.name,
             strict_order: builder.strict_order,
             keep_alive: Mutex::new(builder.keep_alive),
+            start_within: StartWithin::new(builder.start_within),
             policy: ArcSwapOption::from_pointee(builder.policy),
             hooks: Mutex::new(Some(Arc::new(builder.hooks))),
             on_termination: Mutex::new(builder.on_termination),
@@ -114,8 +117,8 @@ impl Shared {
     }
 
     #[inline]
-    pub(crate) fn probe(&self, info: TaskInfo) -> Option<Probe> {
-        self.monitor.probe(info)
+    pub(crate) fn probe(&self, info: TaskInfo, start_within: Option<Duration>) -> Option<Probe> {
+        self.monitor.probe(info, start_within)
     }
 
     pub(super) fn stats(&self) -> Stats {

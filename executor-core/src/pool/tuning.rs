@@ -23,6 +23,7 @@ impl ThreadPool {
             keep_alive: *keep_alive,
             allow_core_timeout: census.allow_core_timeout,
             growth: census.growth,
+            start_within: pool.start_within.get(),
         }
     }
 
@@ -63,6 +64,7 @@ impl ThreadPool {
             .unwrap_or(census.allow_core_timeout);
         pool.control.set_limits(sizes, core_timeout);
         *keep_alive = changes.keep_alive.unwrap_or(*keep_alive);
+        (changes.start_within.into_iter()).for_each(|limit| pool.start_within.set(limit));
         let old_policy = changes
             .policy
             .map(|policy| pool.policy.swap(Some(Arc::new(policy))));

@@ -31,6 +31,10 @@ mod sizes;
 pub(crate) use sizes::Sizes;
 pub use sizes::{BuildError, Growth, MAX_THREADS};
 
+use crate::parts::WorkQueue;
+use crate::sync::Instant;
+use crate::task::{self, Task};
+
 /// Where a pool is in its life. It only moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RunState {
@@ -129,6 +133,26 @@ impl Census {
     pub fn has_spare_worker(self) -> bool {
         self.allow_core_timeout || self.workers > self.core
     }
+}
+
+/// [Purges](WorkQueue::purge) `queue` as a pool does, but as if the time were `now`. It also returns
+/// the earliest deadline among the tasks that are left.
+///
+/// ```
+/// use std::time::{Duration, Instant};
+/// use poolsmith::{Task, WorkQueue, queue::LinkedQueue, rules};
+///
+/// let (queue, now) = (LinkedQueue::unbounded(), Instant::now());
+/// let [soon, later] = [1, 2].map(|hours| now + Duration::from_hours(hours));
+/// for deadline in [soon, later] {
+///     queue.offer(Task::new(|| ()).with_deadline(deadline)).unwrap();
+/// }
+/// let (expired, next) = rules::purge_at(&queue, soon);
+/// assert_eq!((expired.len(), next), (1, Some(later)));
+/// ```
+pub fn purge_at(queue: &dyn WorkQueue, now: Instant) -> (Vec<Task>, Option<Instant>) {
+    let (purged, earliest) = task::purging(now, || queue.purge());
+    (purged, earliest.instant())
 }
 
 #[cfg(test)]

@@ -11,8 +11,11 @@ mod snapshot;
 #[cfg(feature = "tracing")]
 mod span;
 mod timing;
+#[cfg(feature = "recorder")]
+mod usage;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use probe::{Observed, Probe};
 #[cfg(feature = "recorder")]
@@ -97,8 +100,8 @@ impl Monitor {
 
     /// What is to travel with a task that is being submitted, if anything observes the pool.
     #[inline]
-    pub(crate) fn probe(&self, info: TaskInfo) -> Option<Probe> {
-        Some(Probe::new(self.observers.as_ref()?, info))
+    pub(crate) fn probe(&self, info: TaskInfo, start_within: Option<Duration>) -> Option<Probe> {
+        Some(Probe::new(self.observers.as_ref()?, info, start_within))
     }
 
     pub(crate) fn add_worker(&self) -> Arc<Tally> {

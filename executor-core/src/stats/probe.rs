@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-#[cfg(feature = "recorder")]
-use super::recorder::{Buffer, Record};
 use super::timing::{Times, Timing};
 #[cfg(feature = "metrics")]
 use super::{Event, metrics::Metrics};
+#[cfg(feature = "recorder")]
+use super::{
+    recorder::{Buffer, Labels, Record, Run},
+    usage::Usage,
+};
 use crate::panic::Panic;
 use crate::task::{Body, Runner, TaskInfo};
 
@@ -84,25 +87,26 @@ impl Observers {
 pub(crate) struct Probe {
     observers: Arc<Observers>,
     arrived: Instant,
-    started: Option<Instant>,
-    #[cfg_attr(not(feature = "recorder"), expect(dead_code))]
-    priority: i32,
-    returned: bool,
+    /// Until the task has its row.
+    #[cfg(feature = "recorder")]
+    labels: Option<Labels>,
     #[cfg(feature = "tracing")]
     origin: Option<super::span::Origin>,
 }
 
 impl Probe {
     #[cold]
-    pub(super) fn new(observers: &Arc<Observers>, info: TaskInfo) -> Self {
-        #[cfg(feature = "recorder")]
-        (observers.observed.recorder.iter()).for_each(|buffer| buffer.expect());
+    #[cfg_attr(not(feature = "recorder"), expect(unused_variables))]
+    pub(super) fn new(
+        observers: &Arc<Observers>,
+        info: TaskInfo,
+        start_within: Option<Duration>,
+    ) -> Self {
         Self {
             observers: Arc::clone(observers),
             arrived: Instant::now(),
-            started: None,
-            priority: info.priority,
-            returned: false,
+            #[cfg(feature = "recorder")]
+            labels: (observers.observed.recorder.as_ref()).map(|it| it.expect(info, start_within)),
             #[cfg(feature = "tracing")]
             origin: (observers.observed.tracing).then(super::span::Origin::current),
         }
@@ -110,6 +114,27 @@ impl Probe {
 
     pub(crate) fn around<T>(self, f: impl FnOnce() -> T) -> impl Body<T> {
         Probed(self, f)
+    }
+
+    #[cfg(feature = "recorder")]
+    fn record(&mut self, run: impl FnOnce() -> Option<Run>) {
+        if let Some((buffer, labels)) =
+            (self.observers.observed.recorder.as_ref()).zip(self.labels.take())
+        {
+            let (arrived, run) = (self.arrived, run());
+            buffer.push(Record {
+                arrived,
+                labels,
+                run,
+            });
+        }
+    }
+}
+
+#[cfg(feature = "recorder")]
+impl Drop for Probe {
+    fn drop(&mut self) {
+        self.record(|| None);
     }
 }
 
@@ -122,34 +147,56 @@ impl<T, F: FnOnce() -> T> Body<T> for Probed<F> {
         #[cfg(feature = "tracing")]
         let _entered = self.0.origin.take().map(|origin| origin.enter(runner));
         let timed = move || {
-            let Self(mut probe, f) = self;
-            probe.started = Some(Instant::now());
+            let Self(probe, f) = self;
+            let mut running = Running::new(probe);
             let value = f();
-            probe.returned = true;
+            running.returned();
             value
         };
         timed.call(runner)
     }
 }
 
-impl Drop for Probe {
+/// The probe of a task that has started. It reports as it is dropped, so after a panic too.
+struct Running {
+    probe: Probe,
+    started: Instant,
+    #[cfg(feature = "recorder")]
+    before: Usage,
+    returned: bool,
+}
+
+impl Running {
+    fn new(probe: Probe) -> Self {
+        Self {
+            #[cfg(feature = "recorder")]
+            before: (probe.labels).map_or_else(Usage::default, |_| Usage::now()),
+            probe,
+            started: Instant::now(),
+            returned: false,
+        }
+    }
+
+    fn returned(&mut self) {
+        self.returned = true;
+    }
+}
+
+impl Drop for Running {
     fn drop(&mut self) {
-        let observers = &*self.observers;
-        let times = (self.started).map(|started| (started - self.arrived, started.elapsed()));
-        if let Some((wait, run)) = times {
-            observers.times.iter().for_each(|it| it.add(wait, run));
-            #[cfg(feature = "metrics")]
-            observers.with_metrics(|metrics| metrics.time(wait, run));
-        }
+        let observers = &*self.probe.observers;
+        let (wait, elapsed) = (self.started - self.probe.arrived, self.started.elapsed());
+        observers.times.iter().for_each(|it| it.add(wait, elapsed));
+        #[cfg(feature = "metrics")]
+        observers.with_metrics(|metrics| metrics.time(wait, elapsed));
         #[cfg(feature = "recorder")]
-        if let Some(buffer) = &observers.observed.recorder {
-            buffer.push(Record {
-                arrived: self.arrived,
-                service: times.map(|(_, run)| run),
-                priority: self.priority,
+        self.probe.record(|| {
+            Some(Run {
+                elapsed,
+                usage: Usage::now().since(self.before),
                 returned: self.returned,
-            });
-        }
+            })
+        });
     }
 }
 

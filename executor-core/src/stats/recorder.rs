@@ -9,16 +9,33 @@ use std::time::{Duration, Instant};
 
 use crossbeam_queue::ArrayQueue;
 
+use super::usage::Usage;
 use crate::sync::Stripes;
+use crate::task::TaskInfo;
 
-/// Records held between two writes: 3 MiB, and room for over a million tasks a second.
+/// Records held between two writes: 7 MiB, and room for over a million tasks a second.
 const BUFFERED: usize = 65_536;
 const WRITE_EVERY: Duration = Duration::from_millis(20);
+const HEADER: &str =
+    "arrival_us,service_us,priority,outcome,cpu_us,core_wait_us,tag,start_within_us";
 
 pub(super) struct Record {
     pub(super) arrived: Instant,
-    pub(super) service: Option<Duration>,
-    pub(super) priority: i32,
+    pub(super) labels: Labels,
+    pub(super) run: Option<Run>,
+}
+
+/// What the submitter said of a task.
+#[derive(Clone, Copy)]
+pub(super) struct Labels {
+    info: TaskInfo,
+    /// `u64::MAX` for none, which keeps a probe small.
+    start_within_ns: u64,
+}
+
+pub(super) struct Run {
+    pub(super) elapsed: Duration,
+    pub(super) usage: Usage,
     pub(super) returned: bool,
 }
 
@@ -29,8 +46,13 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn expect(&self) {
+    pub(super) fn expect(&self, info: TaskInfo, start_within: Option<Duration>) -> Labels {
         self.arrivals.mine().fetch_add(1, Relaxed);
+        let nanos = start_within.and_then(|limit| limit.as_nanos().try_into().ok());
+        Labels {
+            info,
+            start_within_ns: nanos.unwrap_or(u64::MAX),
+        }
     }
 
     /// A record that finds the buffer full is an arrival without a row, which is how it is counted.
@@ -51,9 +73,21 @@ pub struct Recording {
 
 /// Writes the tasks of a live pool as a CSV trace that `poolbench` replays.
 ///
-/// Each task that was submitted gets a row when it ends: `arrival_us`, `service_us`, `priority` and
-/// `outcome`. The outcome is `completed`, `panicked` or `unrun`. An unrun task, such as a refused
-/// one, has no service time.
+/// Each task that was submitted gets a row when it ends:
+///
+/// | Column | Is |
+/// |---|---|
+/// | `arrival_us` | When it was submitted |
+/// | `service_us` | How long it ran, less `core_wait_us` |
+/// | `priority` | Its [priority](crate::TaskBuilder::priority) |
+/// | `outcome` | `completed`, `panicked` or `unrun`. An unrun task, such as a refused one, has no times of a run |
+/// | `cpu_us` | The part of `service_us` for which it computed. The rest it waited, as for I/O |
+/// | `core_wait_us` | How long it was ready to run while other threads had the cores |
+/// | `tag` | Its [tag](crate::TaskBuilder::tag) |
+/// | `start_within_us` | Its own [deadline](crate::TaskBuilder::start_within), if it has one |
+///
+/// Only Linux gives `cpu_us` and `core_wait_us`. Reading them costs a task about a microsecond, and
+/// ten more if its thread has slept.
 ///
 /// A background thread does the writing. If it falls 65,536 records behind, further records are
 /// missed and counted, so no worker ever waits for it.
@@ -140,7 +174,7 @@ impl Drop for Recorder {
 crate::debug::summarise!(Recorder, |_| {});
 
 fn write_trace(buffer: &Buffer, origin: Instant, mut out: impl Write) -> io::Result<u64> {
-    writeln!(out, "arrival_us,service_us,priority,outcome")?;
+    writeln!(out, "{HEADER}")?;
     let mut written = 0;
     loop {
         let closed = buffer.closed.load(Acquire);
@@ -160,17 +194,31 @@ fn write_trace(buffer: &Buffer, origin: Instant, mut out: impl Write) -> io::Res
 }
 
 fn write_row(out: &mut impl Write, record: &Record, origin: Instant) -> io::Result<()> {
-    let micros = |time: Duration| {
-        std::fmt::from_fn(move |f| {
-            write!(f, "{}.{:03}", time.as_micros(), time.subsec_nanos() % 1000)
+    let micros = |time: Option<Duration>| {
+        std::fmt::from_fn(move |f| match time {
+            Some(time) => write!(f, "{}.{:03}", time.as_micros(), time.subsec_nanos() % 1000),
+            None => Ok(()),
         })
     };
-    let (arrival, priority) = (micros(record.arrived - origin), record.priority);
-    match record.service.map(micros) {
-        Some(service) if record.returned => {
-            writeln!(out, "{arrival},{service},{priority},completed")
-        }
-        Some(service) => writeln!(out, "{arrival},{service},{priority},panicked"),
-        None => writeln!(out, "{arrival},,{priority},unrun"),
-    }
+    let (labels, run) = (record.labels, record.run.as_ref());
+    let Usage { cpu, core_wait } = run.map(|run| run.usage).unwrap_or_default();
+    // The thread's totals are read just outside of the task, so they can exceed its time.
+    let cpu = cpu.min(run.map(|run| run.elapsed));
+    let service = run.map(|run| run.elapsed.saturating_sub(core_wait.unwrap_or_default()));
+    let outcome = run.map_or("unrun", |run| match run.returned {
+        true => "completed",
+        false => "panicked",
+    });
+    let start_within = Some(labels.start_within_ns).filter(|nanos| *nanos != u64::MAX);
+    writeln!(
+        out,
+        "{},{},{},{outcome},{},{},{},{}",
+        micros(Some(record.arrived - origin)),
+        micros(service.max(cpu)),
+        labels.info.priority,
+        micros(cpu),
+        micros(core_wait),
+        labels.info.tag,
+        micros(start_within.map(Duration::from_nanos)),
+    )
 }

@@ -123,7 +123,7 @@ impl<'scope> Scope<'scope, '_> {
 
     fn send<T: Send + 'scope>(&self, f: impl FnOnce() -> T + Send + 'scope) -> (Handle<T>, Answer) {
         let options = self.options;
-        let (probe, progress) = (options.pool.probe(options.info), Arc::clone(&self.progress));
+        let (probe, progress) = (options.probe(), Arc::clone(&self.progress));
         progress.unfinished.fetch_add(1, Relaxed);
         // SAFETY: the cell is counted, and `TaskBuilder::scope` does not end `'scope` before every
         // counted cell is done. The receiver is dropped or stays in a `ScopedHandle<'scope, T>`.

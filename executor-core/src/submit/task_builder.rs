@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::handle::{Handle, Terms};
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Shared, Waiter, WhenFull};
+use crate::stats::Probe;
 use crate::sync::Deadline;
 use crate::task::cell::{self, Receiver, Ticket, Watcher};
 use crate::task::{JoinError, Plain, Rejected, Task, TaskInfo};
@@ -126,6 +127,10 @@ impl<'pool> TaskBuilder<'pool> {
         if task.move_to(self.pool.id).is_some() {
             return Ok(Admission::Discarded);
         }
+        let task = match task.deadline().is_none().then(|| self.deadline().instant()) {
+            Some(Some(deadline)) => task.with_deadline(deadline),
+            _ => task,
+        };
         let deadline = Deadline::at(task.deadline());
         self.pool.admit(|| task, deadline, ASK_POLICY)
     }
@@ -133,7 +138,7 @@ impl<'pool> TaskBuilder<'pool> {
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
         let deadline = self.deadline();
-        let Some(probe) = self.pool.probe(self.info) else {
+        let Some(probe) = self.probe() else {
             return (self.pool).admit(
                 || Task::of(Plain(f), self.info, deadline),
                 deadline,
@@ -205,7 +210,7 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() -> T + Send + 'static,
         watcher: impl Watcher,
     ) -> (Ticket, Receiver<T>) {
-        match self.pool.probe(self.info) {
+        match self.probe() {
             None => cell::new(f, watcher, self.pool.id),
             Some(probe) => cell::new(probe.around(f), watcher, self.pool.id),
         }
@@ -220,7 +225,13 @@ impl<'pool> TaskBuilder<'pool> {
     /// It reads the clock, so call it once for each task.
     #[inline]
     fn deadline(self) -> Deadline {
-        self.start_within.map_or(Deadline::NEVER, Deadline::after)
+        let limit = self.start_within.or_else(|| self.pool.start_within.get());
+        limit.map_or(Deadline::NEVER, Deadline::after)
+    }
+
+    #[inline]
+    pub(super) fn probe(self) -> Option<Probe> {
+        self.pool.probe(self.info, self.start_within)
     }
 }
 

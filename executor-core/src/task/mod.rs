@@ -69,6 +69,13 @@ impl Task {
         self
     }
 
+    /// Has the task expire at `deadline`, unless it does so earlier. This takes an allocation.
+    #[must_use]
+    pub fn with_deadline(self, deadline: Instant) -> Self {
+        let deadline = (self.stored.job().deadline()).earlier(Deadline::at(Some(deadline)));
+        Self::of(self.stored, self.info, deadline)
+    }
+
     /// How urgent the task is. Higher is more urgent, and the default is 0.
     #[inline]
     pub fn priority(&self) -> i32 {
@@ -131,6 +138,16 @@ impl Task {
 
     pub(crate) fn ticket(&self) -> Option<&Ticket> {
         self.stored.job().ticket()
+    }
+}
+
+impl Job for Stored {
+    fn run(self, runner: &dyn Runner) -> Option<Panic> {
+        Self::run(self, runner)
+    }
+
+    fn ticket(&self) -> Option<&Ticket> {
+        self.job().ticket()
     }
 }
 

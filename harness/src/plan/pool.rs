@@ -41,6 +41,7 @@ impl Pool {
             keep_alive: Some(self.keep_alive).filter(|time| *time != DEFAULT_KEEP_ALIVE),
             allow_core_timeout: self.allow_core_timeout.then_some(true),
             growth: Some(self.growth).filter(|growth| *growth != Growth::QueueFirst),
+            start_within: None,
             name: self.name.clone(),
         }
     }

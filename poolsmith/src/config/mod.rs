@@ -13,7 +13,7 @@ pub use error::ConfigError;
 pub use parts::Parts;
 
 use crate::policy::Block;
-use crate::{Builder, Capacity, Growth, RejectionPolicy, Settings, ThreadPool, Tuning};
+use crate::{Builder, Capacity, Growth, RejectionPolicy, Settings, ThreadPool, Tuning, WorkQueue};
 
 const DEFAULT_CAPACITY: Capacity = Capacity::Bounded(1024);
 
@@ -69,6 +69,9 @@ pub struct Config {
     /// `queue-first` (the default) or `threads-first`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
+    /// See [`Builder::start_within`].
+    #[serde(skip_serializing_if = "Option::is_none", with = "humantime_serde")]
+    pub start_within: Option<Duration>,
     /// See [`Builder::name`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -88,8 +91,7 @@ impl Config {
     /// A builder with these settings, whose names are looked up in `parts`. It finds whatever
     /// building would refuse.
     pub fn builder_with(&self, parts: &Parts) -> Result<Builder, ConfigError> {
-        let queue = parts.make_queue(self.queue.as_deref().unwrap_or("array"), self.capacity)?;
-        let policy = self.make_policy(parts, self.policy.as_deref().unwrap_or("abort"))?;
+        let (queue, policy) = (self.queue_from(parts)?, self.policy_from(parts)?);
         let factory = parts.make_factory(self.factory.as_deref().unwrap_or("default"))?;
         let (core, max) = self.sizes()?;
 
@@ -103,9 +105,26 @@ impl Config {
             Builder::allow_core_timeout,
         );
         builder = set(builder, self.growth, Builder::growth);
+        builder = set(builder, self.start_within, Builder::start_within);
         builder = set(builder, self.name.clone(), Builder::name);
         builder.check().map_err(|error| self.blame(error))?;
         Ok(builder)
+    }
+
+    /// A new queue as configured, without a pool around it.
+    pub fn queue_from(&self, parts: &Parts) -> Result<Box<dyn WorkQueue>, ConfigError> {
+        parts.make_queue(self.queue.as_deref().unwrap_or("array"), self.capacity)
+    }
+
+    /// A new policy as configured, without a pool around it.
+    pub fn policy_from(&self, parts: &Parts) -> Result<Box<dyn RejectionPolicy>, ConfigError> {
+        let name = self.policy.as_deref().unwrap_or("abort");
+        let policy = parts.make_policy(name)?;
+        match self.block_timeout {
+            None => Ok(policy),
+            Some(limit) if name == "block" => Ok(Box::new(Block::up_to(limit))),
+            Some(_) => Err(ConfigError::TimeoutWithoutBlock),
+        }
     }
 
     /// Changes a running pool to these settings: all of them, or none if any cannot be applied.
@@ -166,8 +185,8 @@ impl Config {
             return Err(ConfigError::CannotChange(keys));
         }
 
-        let policy = match self.policy.as_deref() {
-            Some(name) => Some(self.make_policy(parts, name)?),
+        let policy = match self.policy {
+            Some(_) => Some(self.policy_from(parts)?),
             None if self.block_timeout.is_some() => return Err(ConfigError::TimeoutWithoutBlock),
             None => None,
         };
@@ -179,6 +198,7 @@ impl Config {
             allow_core_timeout: self.allow_core_timeout,
             capacity: self.capacity,
             policy,
+            start_within: self.start_within,
         };
         pool.tune(changes).map_err(|error| self.blame(error))
     }
@@ -201,19 +221,6 @@ impl Config {
             (None, Some(max)) if !suit(now.core_threads, max) => (Some(max), Some(max)),
             sizes => sizes,
         })
-    }
-
-    fn make_policy(
-        &self,
-        parts: &Parts,
-        name: &str,
-    ) -> Result<Box<dyn RejectionPolicy>, ConfigError> {
-        let policy = parts.make_policy(name)?;
-        match self.block_timeout {
-            None => Ok(policy),
-            Some(limit) if name == "block" => Ok(Box::new(Block::up_to(limit))),
-            Some(_) => Err(ConfigError::TimeoutWithoutBlock),
-        }
     }
 }
 

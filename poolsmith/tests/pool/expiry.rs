@@ -1,10 +1,10 @@
 //! Tasks that expire in the queue, or while they wait for room.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use poolsmith::policy::{Abort, Block, DiscardOldest};
-use poolsmith::{Admission, Reason, Rejected, ThreadPool};
+use poolsmith::{Admission, Config, JoinError, Reason, Rejected, Task, ThreadPool, Tuning};
 
 use crate::support::*;
 
@@ -24,6 +24,40 @@ fn assert_expired(rejected: Rejected) {
 }
 
 watched_tests! {
+    fn the_pools_deadline_is_for_every_task_that_sets_none() {
+        let builder = sized(linked(8), 1, 1).start_within(Duration::ZERO);
+        let pool = builder.build().unwrap();
+        let patient = pool.task().start_within(Duration::MAX);
+        assert_eq!(patient.submit(|| 7).unwrap().join().unwrap(), 7);
+        pool.execute(|| unreachable!()).unwrap();
+        pool.execute_task(Task::new(|| unreachable!())).unwrap();
+        let late = pool.submit(|| ()).unwrap().join();
+        assert!(matches!(late, Err(JoinError::Expired)));
+        assert_fates!(pool, completed: 1, expired: 3);
+    }
+
+    fn the_pools_deadline_is_set_and_changed_by_a_config() {
+        let config = |limit: &str| {
+            toml::from_str::<Config>(&format!("start_within = '{limit}'")).unwrap()
+        };
+        let pool = config("0s").build().unwrap();
+        assert!(pool.submit(|| ()).unwrap().join().is_err());
+        config("1h").apply_to(&pool).unwrap();
+        assert_eq!(pool.settings().start_within, Some(Duration::from_hours(1)));
+        assert_eq!(run(&pool, || 7), 7);
+        let start_within = Some(Duration::MAX);
+        pool.tune(Tuning { start_within, ..Tuning::default() }).unwrap();
+        assert_eq!(pool.settings().start_within, None);
+    }
+
+    fn a_task_keeps_the_earlier_of_two_deadlines() {
+        let [soon, later] = [1, 2].map(|hours| Instant::now() + Duration::from_hours(hours));
+        for [first, second] in [[soon, later], [later, soon]] {
+            let task = Task::new(|| ()).with_deadline(first).with_deadline(second);
+            assert_eq!(task.deadline(), Some(soon));
+        }
+    }
+
     fn an_expired_task_gives_its_slot_and_its_captures_to_a_newcomer() {
         for capacity in [1, 3000] {
             for queue in storing_queues(capacity) {

@@ -1,10 +1,12 @@
 //! The trace of a live pool.
 
 use std::io::{self, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use poolsmith::{Recorder, presets};
+use poolsmith::{Recorder, ThreadPool, presets};
+#[cfg(target_os = "linux")]
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::support::*;
 
@@ -25,7 +27,62 @@ fn written_and_missed(recorder: Recorder) -> (u64, u64) {
     (recording.written, recording.missed)
 }
 
+type Micros = Option<f64>;
+/// The recorder's columns, in their order.
+type Row = (f64, Micros, i32, String, Micros, Micros, u32, Micros);
+
+/// The rows of what `submit` gives to a pool of `threads`, whose own deadline is a day.
+fn record(threads: usize, submit: impl FnOnce(&ThreadPool)) -> Vec<Row> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let recorder = Recorder::new(file.reopen().unwrap()).unwrap();
+    let builder = presets::fixed(threads).start_within(Duration::from_hours(24));
+    submit(&builder.record(&recorder).build().unwrap());
+    recorder.finish().unwrap();
+    let mut reader = csv::Reader::from_path(&file).unwrap();
+    reader.deserialize().map(Result::unwrap).collect()
+}
+
+#[cfg(target_os = "linux")]
+fn compute(time: Duration) {
+    let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+    let end = used() + time;
+    while used() < end {}
+}
+
 watched_tests! {
+    fn a_row_has_the_tag_and_the_deadline_that_the_task_itself_set() {
+        let rows = record(1, |pool| {
+            let options = pool.task().tag(7).start_within(Duration::from_secs(90));
+            options.execute(|| ()).unwrap();
+            pool.execute(|| ()).unwrap();
+        });
+        let labels = Vec::from_iter(rows.iter().map(|row| (row.6, row.7)));
+        assert_eq!(labels, [(7, Some(90e6)), (0, None)]);
+    }
+
+    /// The tasks have far more threads than cores. Medians, since a host can take a core unseen.
+    #[cfg(target_os = "linux")]
+    fn waiting_for_a_core_is_neither_work_nor_waiting() {
+        let threads = 8 * thread::available_parallelism().unwrap().get();
+        for wait_ms in [0.0, 30.0] {
+            let rows = record(threads, |pool| {
+                let counted = move || {
+                    compute(Duration::from_millis(20));
+                    thread::sleep(Duration::from_secs_f64(wait_ms / 1e3));
+                };
+                (0..threads).for_each(|_| _ = pool.execute(counted).unwrap());
+            });
+            let median_ms = |of: fn(&Row) -> Micros| {
+                let mut all = Vec::from_iter(rows.iter().map(|row| of(row).unwrap() / 1e3));
+                all.sort_by(f64::total_cmp);
+                all[all.len() / 2]
+            };
+            let waited = median_ms(|row| Some(row.1? - row.4?));
+            assert!((19.9..22.0).contains(&median_ms(|row| row.4)), "{rows:?}");
+            assert!((waited - wait_ms).abs() < median_ms(|row| row.5) / 4.0, "{rows:?}");
+        }
+    }
+
     fn every_arrival_gets_a_row_with_its_times_priority_and_outcome() {
         let (folder, began) = (tempfile::tempdir().unwrap(), Instant::now());
         let path = folder.path().join("trace.csv");
@@ -42,10 +99,9 @@ watched_tests! {
         assert_eq!(written_and_missed(recorder), (4, 0));
 
         let text = fs::read_to_string(path).unwrap();
-        assert!(text.starts_with("arrival_us,service_us,priority,outcome\n"));
+        assert!(text.starts_with("arrival_us,service_us,priority,outcome,"));
         let mut reader = csv::Reader::from_reader(text.as_bytes());
-        let mut rows: Vec<(f64, Option<f64>, i32, String)> =
-            reader.deserialize().map(Result::unwrap).collect();
+        let mut rows: Vec<Row> = reader.deserialize().map(Result::unwrap).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         assert_eq!(
             Vec::from_iter(rows.iter().map(|row| (row.1.is_some(), row.2, &*row.3))),
@@ -57,7 +113,7 @@ watched_tests! {
             ]
         );
         let plausible = MOMENT.as_secs_f64() * 1e6..began.elapsed().as_secs_f64() * 1e6;
-        for micros in [rows[0].1.unwrap(), rows[1].0 - rows[0].0, rows[3].0] {
+        for micros in [rows[0].1.unwrap() + rows[0].5.unwrap_or(0.0), rows[1].0 - rows[0].0, rows[3].0] {
             assert!(plausible.contains(&micros), "{text}");
         }
     }

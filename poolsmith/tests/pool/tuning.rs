@@ -105,6 +105,7 @@ watched_tests! {
                 allow_core_timeout: Some(true),
                 capacity: Some(capacity),
                 policy: Some(Box::new(Discard)),
+                start_within: Some(Duration::ZERO),
             };
             assert_eq!((pool.tune(changes), pool.settings()), (Err(error), before));
             assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::Saturated);

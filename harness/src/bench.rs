@@ -1,39 +1,62 @@
-//! Runs trials into a results folder. Each is stored as it ends, and none is run twice.
+//! Runs trials into a results folder. Each is stored as it ends, and no sound one is run twice.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+use poolsmith::{ThreadPool, presets};
 use rand::seq::SliceRandom;
 
 use crate::output::{self, TrialSheet, tell};
-use crate::plan::{Cell, Design};
+use crate::plan::{
+    Cell, Clock, Design, Experiment, Load, Method, Order, OverheadKind, Pool, Timing,
+};
+use crate::schedule::{self, Schedule};
+use crate::sim::{Overheads, Simulator, Witness};
 use crate::stats::{Group, Report};
-use crate::store::{Folder, Phase, Trial, TrialId};
+use crate::store::{Folder, Phase, Purpose, Trial, TrialId};
 use crate::text::printable;
-use crate::trial::{Launcher, Measurement, Spec, TrialError};
-use crate::{number, schedule};
+use crate::trial::{Launcher, Measurement, Processes, Runner, TrialError};
+use crate::{Harness, number, os};
 
-/// What starting a process and a typical drain add to a trial, for estimates.
+/// What starting a process adds to a trial, for estimates.
 const OVERHEAD: Duration = Duration::from_millis(25);
 /// A cell whose trials fail this often is not tried again.
 const MOST_FAILURES: u32 = 2;
+/// Runs of one trial, while the machine keeps spoiling it.
+const ATTEMPTS: u32 = 3;
+/// Simulated trials for each core between two writes of their results.
+const BATCH: usize = 8;
 
 pub(crate) const DISTORTED: &str =
     "the speed-up is too high for this machine's timer; start again with a lower --speedup";
+pub(crate) const SPOILED: &str =
+    "the machine is too busy to measure on, or --keep-spoiled ranks such trials too";
 
-pub(crate) fn expected_time(design: &Design, cell: Cell) -> Duration {
-    design.loads[cell.load].trial_time(&design.method) + OVERHEAD
+/// Of a real trial, with its longest task but without a backlog.
+pub(crate) fn expected_time(load: &Load, method: &Method) -> Duration {
+    let last = match load.replay() {
+        _ if load.variant.is_some() => Schedule::new(load, method, 0).longest_service(),
+        Some(replay) => replay.longest_service.0.div_f64(load.speedup()),
+        None => load.mean_service(),
+    };
+    load.trial_time(method) + last.min(method.drain.unwrap_or(last)) + OVERHEAD
 }
 
 pub(crate) struct Bench<'a> {
     /// The folder holds a copy, but without the rows of traces.
-    pub design: &'a Design,
+    pub design: Design,
     pub folder: Folder,
+    /// A spoiled trial is not run again if that would take past this.
+    pub deadline: Option<Instant>,
+    harness: &'a Harness,
+    timing: &'a Timing,
     sheet: TrialSheet,
     launcher: Launcher,
+    workers: ThreadPool,
     /// Places in the folder's list of trials.
     done: HashMap<TrialId, usize>,
     failures: HashMap<Cell, u32>,
@@ -42,120 +65,288 @@ pub(crate) struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    pub(crate) fn new(design: &'a Design, folder: Folder) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        experiment: &'a Experiment,
+        harness: &'a Harness,
+        folder: Folder,
+    ) -> anyhow::Result<Self> {
         let results = folder.results();
+        // A run that is continued keeps the lengths of its trials, and what a tuning has added.
+        let mut design = results.run.design.clone();
+        for (stored, load) in design.loads.iter_mut().zip(&experiment.design.loads) {
+            *stored = Load {
+                length: stored.length,
+                ..load.clone()
+            };
+        }
+        let places = results
+            .trials
+            .iter()
+            .zip(0..)
+            .filter(|(trial, _)| trial.is_sound());
         Ok(Self {
             design,
+            deadline: None,
+            harness,
+            timing: &experiment.plan.timing,
             sheet: TrialSheet::start(folder.dir(), &results.run, &results.trials)?,
             launcher: Launcher::own()?,
-            done: results
-                .trials
-                .iter()
-                .map(|trial| trial.id)
-                .zip(0..)
-                .collect(),
+            workers: presets::fixed(os::cores()).name("simulation").build()?,
+            done: places.map(|(trial, place)| (trial.id, place)).collect(),
             failures: HashMap::new(),
             progress: ProgressBar::hidden(),
             folder,
         })
     }
 
-    /// Shows progress, with the time left if the whole time is known.
-    pub(crate) fn show_progress(&mut self, expected: Option<Duration>) {
-        let template = match expected {
+    /// Shows progress, with the time left if the whole is known.
+    pub(crate) fn show_progress(&mut self, whole: Option<u64>) {
+        let template = match whole {
             Some(_) => "{bar:24} {percent:>3}%, {eta} left  {wide_msg}",
             None => "{spinner} {elapsed}  {wide_msg}",
         };
         let style = ProgressStyle::with_template(template).expect("the template is valid");
-        let length = expected.unwrap_or_default().as_millis() as u64;
-        self.progress = ProgressBar::new(length).with_style(style);
+        self.progress = ProgressBar::new(whole.unwrap_or(0)).with_style(style);
     }
 
-    pub(crate) fn get(&self, id: TrialId) -> Option<&Measurement> {
-        Some(&self.folder.results().trials[*self.done.get(&id)?].measurement)
+    /// Finds the cell of `pool` under `load`, and adds to the run what it lacks.
+    pub(crate) fn place(&mut self, load: &Load, pool: &Pool) -> anyhow::Result<Cell> {
+        fn place<T: Clone + PartialEq>(all: &mut Vec<T>, one: &T) -> usize {
+            let found = all
+                .iter()
+                .position(|known| known == one)
+                .unwrap_or(all.len());
+            all.splice(found..all.len().min(found + 1), [one.clone()]);
+            found
+        }
+        let design = &mut self.design;
+        let cell = Cell {
+            load: place(&mut design.loads, load),
+            pool: place(&mut design.pools, pool),
+        };
+        if self.folder.results().run.design != *design {
+            self.folder.amend(|run| run.design = design.clone())?;
+        }
+        Ok(cell)
     }
 
-    /// Runs a trial unless it is stored. A trial that fails is reported, and is no error.
-    pub(crate) fn run(&mut self, id: TrialId) -> anyhow::Result<()> {
-        let failures = self.failures.get(&id.cell).copied().unwrap_or(0);
-        if self.done.contains_key(&id) || failures >= MOST_FAILURES {
+    pub(crate) fn get(&self, id: TrialId) -> Option<&Trial> {
+        Some(&self.folder.results().trials[*self.done.get(&id)?])
+    }
+
+    fn order(&self, id: TrialId) -> Order<'_> {
+        (self.design).order(id.cell, id.phase.seed(&self.design.method, id.round))
+    }
+
+    fn processes(&self) -> Processes<'_> {
+        Processes(
+            &self.launcher,
+            self.folder.results().run.hosts[0].calibration,
+        )
+    }
+
+    /// Measures the overheads, unless the run has them.
+    fn prepare_to_simulate(&mut self) -> anyhow::Result<()> {
+        if self.folder.results().run.hosts[0].overheads.is_some() {
             return Ok(());
         }
-        let label = self.design.label(id.cell);
-        self.progress.set_message(printable(&label).into_owned());
-        let seed = id.phase.seed(&self.design.method, id.round);
-        let calibration = self.folder.results().run.hosts[0].calibration;
-        let reply = self
-            .launcher
-            .run(&Spec::new(self.design, id.cell, seed, calibration));
-        self.progress
-            .inc(expected_time(self.design, id.cell).as_millis() as u64);
-        match reply {
-            Ok(reply) => self.store(Trial {
-                id,
-                seed,
-                host: 0,
-                measurement: reply.measurement,
-            }),
-            Err(TrialError::Interrupted) => bail!(TrialError::Interrupted),
-            Err(error) => {
-                self.failures.insert(id.cell, failures + 1);
-                self.progress
-                    .suspend(|| tell(&format!("{}: {error}", printable(&label))));
-                Ok(())
+        let overheads = match self.timing.overheads {
+            Some(OverheadKind::Off) => Overheads::default(),
+            _ => {
+                let (overheads, real) = (Overheads::measure(&self.processes())?, self.processes());
+                // A tuning tries tasks that compute if nothing says that they do not.
+                let is_tuning = self.folder.results().run.command == Purpose::Tune;
+                let computes =
+                    |load: &Load| load.cpu_share() > 0.0 || is_tuning && load.assumes_waiting.0;
+                match self.design.loads.iter().any(computes) {
+                    true => Simulator {
+                        overheads,
+                        ..self.simulator()
+                    }
+                    .fit_crowding(&real)?,
+                    false => overheads,
+                }
             }
+        };
+        self.folder
+            .amend(|run| run.hosts[0].overheads = Some(overheads))
+    }
+
+    fn simulator(&self) -> Simulator<'_> {
+        let host = &self.folder.results().run.hosts[0];
+        Simulator {
+            parts: &self.harness.parts,
+            overheads: host.overheads.unwrap_or_default(),
+            calibration: host.calibration,
+            interrupted: self.launcher.interrupted(),
         }
     }
 
-    fn store(&mut self, trial: Trial) -> anyhow::Result<()> {
-        let id = trial.id;
-        self.folder.append(trial)?;
+    /// Simulates a trial with the run's overheads, and stores nothing.
+    pub(crate) fn simulate(
+        &self,
+        order: Order<'_>,
+        witness: Option<Witness<'_>>,
+    ) -> anyhow::Result<Measurement> {
+        Ok(self.simulator().run_before(order, witness)?)
+    }
+
+    /// Runs those of the trials that are not stored. One that fails is reported, and is no error.
+    pub(crate) fn run(&mut self, ids: &[TrialId]) -> anyhow::Result<()> {
+        for same in ids.chunk_by(|a, b| a.source == b.source) {
+            let clock = same[0].source;
+            if clock == Clock::Virtual {
+                self.prepare_to_simulate()?;
+            }
+            for batch in same.chunks(if clock == Clock::Real {
+                1
+            } else {
+                BATCH * os::cores()
+            }) {
+                let is_open = |id: &&TrialId| {
+                    !self.done.contains_key(id)
+                        && self.failures.get(&id.cell) < Some(&MOST_FAILURES)
+                };
+                let batch = batch.iter().filter(is_open).copied().collect_vec();
+                let outcomes = match clock {
+                    Clock::Real => self.run_on(&self.processes(), &batch)?,
+                    Clock::Virtual => self.run_on(&self.simulator(), &batch)?,
+                };
+                (batch.into_iter().zip(outcomes))
+                    .try_for_each(|(id, outcome)| self.store(id, outcome))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_on(
+        &self,
+        runner: &dyn Runner,
+        ids: &[TrialId],
+    ) -> anyhow::Result<Vec<Result<Trial, TrialError>>> {
+        let run = |id: TrialId| {
+            self.progress
+                .set_message(printable(&self.design.label(id.cell)).into_owned());
+            let trial = self.run_soundly(runner, id);
+            self.progress.inc(self.weight(id));
+            trial
+        };
+        if !runner.runs_side_by_side() {
+            return Ok(ids.iter().copied().map(run).collect());
+        }
+        self.workers.scope(|scope| {
+            let handles: Vec<_> = ids
+                .iter()
+                .map(|id| scope.submit(|| run(*id)))
+                .try_collect()?;
+            Ok(handles
+                .into_iter()
+                .map(|handle| handle.join())
+                .try_collect()?)
+        })?
+    }
+
+    /// Runs a trial again while the machine spoils it, and gives up after a few times.
+    fn run_soundly(&self, runner: &dyn Runner, id: TrialId) -> Result<Trial, TrialError> {
+        let order = self.order(id);
+        for attempt in 1.. {
+            let (started, measurement) = (Instant::now(), runner.run(order)?);
+            let spoiled = measurement
+                .spoilage()
+                .filter(|_| self.timing.keep_spoiled != Some(true));
+            let trial = Trial {
+                id,
+                seed: order.seed,
+                host: 0,
+                measurement,
+                spoiled,
+            };
+            let is_late = self
+                .deadline
+                .is_some_and(|end| Instant::now() + started.elapsed() > end);
+            if trial.is_sound() || attempt == ATTEMPTS || is_late {
+                return Ok(trial);
+            }
+            let cause = trial.spoiled.as_deref().unwrap_or("the timer ran late");
+            self.report(id, &format!("{cause}, so the trial is run again"));
+        }
+        unreachable!("the last attempt returns")
+    }
+
+    fn report(&self, id: TrialId, message: &str) {
+        (self.progress).suspend(|| {
+            tell(&format!(
+                "{}: {message}",
+                printable(&self.design.label(id.cell))
+            ))
+        });
+    }
+
+    /// The trial's part of the progress bar.
+    fn weight(&self, id: TrialId) -> u64 {
+        let Order { load, method, .. } = self.order(id);
+        match id.source {
+            Clock::Real => expected_time(load, method).as_millis() as u64,
+            Clock::Virtual => 1,
+        }
+    }
+
+    fn store(&mut self, id: TrialId, outcome: Result<Trial, TrialError>) -> anyhow::Result<()> {
+        match outcome {
+            Ok(trial) => self.folder.append(trial)?,
+            Err(TrialError::Interrupted) => bail!(TrialError::Interrupted),
+            Err(error) => {
+                *self.failures.entry(id.cell).or_default() += 1;
+                self.report(id, &error.to_string());
+                return Ok(());
+            }
+        }
         let results = self.folder.results();
         let place = results.trials.len() - 1;
         self.done.insert(id, place);
         self.sheet.append(&results.run, &results.trials[place])
     }
 
-    /// Measures `cells` in rounds, shuffled within each, so that drift favours none of them.
-    pub(crate) fn sweep(&mut self, cells: &[Cell]) -> anyhow::Result<()> {
-        let design = self.design;
-        let rounds = (0..design.method.trials).map(|round| {
+    /// The run does not end in an error for the failed trials of `cell`.
+    pub(crate) fn excuse(&mut self, cell: Cell) {
+        self.failures.remove(&cell);
+    }
+
+    /// Runs `cells` in rounds, shuffled within each, so that drift favours none of them.
+    pub(crate) fn sweep(&mut self, cells: &[Cell], source: Clock) -> anyhow::Result<()> {
+        let (method, phase) = (&self.design.method, Phase::Search);
+        let rounds = (0..method.trials).map(|round| {
             let mut cells = cells.to_vec();
-            cells.shuffle(&mut schedule::random(
-                Phase::Search.seed(&design.method, round),
-                2,
-            ));
-            let ids = cells.into_iter().map(|cell| TrialId {
+            cells.shuffle(&mut schedule::random(phase.seed(method, round), 2));
+            let ids = (cells.into_iter()).map(|cell| TrialId {
                 cell,
-                phase: Phase::Search,
+                phase,
                 round,
+                source,
             });
             ids.filter(|id| !self.done.contains_key(id)).collect()
         });
         let rounds: Vec<Vec<TrialId>> = rounds.collect();
-        let time = |rounds: &[Vec<TrialId>]| -> Duration {
-            rounds
-                .iter()
-                .flatten()
-                .map(|id| expected_time(design, id.cell))
-                .sum()
-        };
+        let weight = |ids: &Vec<TrialId>| ids.iter().map(|id| self.weight(*id)).sum();
+        let weights: Vec<u64> = rounds.iter().map(weight).collect();
+        let time = |from: usize| number::time(Duration::from_millis(weights[from..].iter().sum()));
         let trials = number::count(rounds.iter().map(Vec::len).sum(), "trial");
-        tell(&format!(
-            "Running {trials}, in about {}.",
-            number::time(time(&rounds))
-        ));
-        self.show_progress(Some(time(&rounds)));
+        self.show_progress(Some(weights.iter().sum()));
+        if source == Clock::Virtual {
+            tell(&format!("Simulating {trials}."));
+            return self.run(&rounds.concat());
+        }
+        tell(&format!("Running {trials}, in about {}.", time(0)));
         for (round, ids) in rounds.iter().enumerate() {
             if !io::stderr().is_terminal() && round > 0 && !ids.is_empty() {
-                let left = number::time(time(&rounds[round..]));
                 tell(&format!(
-                    "Round {} of {}, about {left} left.",
+                    "Round {} of {}, about {} left.",
                     round + 1,
-                    rounds.len()
+                    rounds.len(),
+                    time(round)
                 ));
             }
-            ids.iter().try_for_each(|id| self.run(*id))?;
+            self.run(ids)?;
         }
         Ok(())
     }
@@ -171,7 +362,12 @@ impl<'a> Bench<'a> {
         let (dir, report) = (self.folder.dir(), Report::new(self.folder.results()));
         let written = output::write_files(dir, &report);
         let shown = show(&report);
+        // A tuning says for itself what its trials did not show.
+        let any = |flaw: fn(&Group<'_>) -> bool| {
+            report.tuning.is_none() && report.groups.iter().any(flaw)
+        };
         let failed = match self.failures.values().sum::<u32>() {
+            0 if any(|group| group.is_spoiled()) => Err(anyhow::anyhow!(SPOILED)),
             0 => Ok(()),
             failed => Err(anyhow::anyhow!(
                 "{} failed",
@@ -179,7 +375,7 @@ impl<'a> Bench<'a> {
             )),
         };
         let dir = dir.display();
-        if report.groups.iter().any(Group::is_distorted) {
+        if any(|group| group.is_distorted()) {
             bail!("{DISTORTED}\nThe counts are in {dir}");
         }
         if let Err(error) = outcome.and(written).and(failed) {

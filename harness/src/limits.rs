@@ -13,3 +13,9 @@ pub(crate) const TASKS_PER_TRIAL: usize = crate::trace::MAX_ROWS;
 pub(crate) const BACKLOG: usize = 4_000_000;
 /// Any one duration in a plan, and the length of one trial.
 pub(crate) const TIME: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The length of a simulated trial that no plan states, and of a simulated replay.
+pub(crate) const SIMULATED_TIME: Duration = Duration::from_secs(3650 * 24 * 3600);
+pub(crate) const CORES: usize = 4_096;
+pub(crate) const RETRIES: u32 = 20;
+/// Of the objective, in one trial.
+pub(crate) const WINDOWS: f64 = 100_000.0;

@@ -25,6 +25,15 @@ pub(crate) fn time(time: Duration) -> String {
     micros(time.as_secs_f64() * 1e6)
 }
 
+/// A moment in a trace, as `from` and `to` take it: `13h 5m 20s`.
+pub(crate) fn offset(time: Duration) -> String {
+    let shown = match time.as_secs() {
+        ..60 => Duration::from_millis(time.as_millis() as u64),
+        seconds => Duration::from_secs(seconds),
+    };
+    humantime::format_duration(shown).to_string()
+}
+
 /// Microseconds to three significant digits, in the unit that suits them: `1.25 ms`.
 pub(crate) fn micros(us: f64) -> String {
     // Each bound is where rounding would reach the next unit.

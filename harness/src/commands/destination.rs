@@ -1,4 +1,4 @@
-//! What `sweep` and `tune` share: reading the plan, and opening a new or an interrupted folder.
+//! What `sweep`, `simulate` and `tune` share: reading the plan, and opening a new or an interrupted folder.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use clap::Args;
 
 use crate::plan::{Plan, PlanArgs, Source};
-use crate::store::{Folder, Results, Run};
+use crate::store::{Folder, Purpose, Results, Run};
 
 #[derive(Args, Debug)]
 pub(super) struct Destination {
@@ -42,6 +42,7 @@ impl Destination {
             Some(dir) if !args.describes_a_run() => {
                 let mut plan = Results::read(dir)?.run.plan;
                 plan.timing.budget = args.timing.budget.or(plan.timing.budget);
+                plan.timing.keep_spoiled = args.timing.keep_spoiled.or(plan.timing.keep_spoiled);
                 Ok((plan, Source::built_in("")))
             }
             _ => args.read(fallback),
@@ -55,8 +56,7 @@ impl Destination {
         let folder = Folder::reopen(dir)?;
         let (stored, dir) = (&folder.results().run, dir.display());
         ensure!(
-            (stored.command, &stored.design) == (run.command, &run.design)
-                && (run.shard.is_none() || run.shard == stored.shard),
+            is_continued_by(stored, &run) && (run.shard.is_none() || run.shard == stored.shard),
             "{dir} was started with another command, plan, trace or shard, so it cannot be continued"
         );
         let unlike = stored
@@ -68,4 +68,19 @@ impl Destination {
         }
         Ok(folder)
     }
+}
+
+/// Whether `run` asks for what `stored` was started with. A tuning adds loads and pools as it goes.
+fn is_continued_by(stored: &Run, run: &Run) -> bool {
+    let mut design = stored.design.clone();
+    if run.command == Purpose::Tune {
+        design.loads.truncate(run.design.loads.len());
+        design.pools.clear();
+    }
+    let lists = |run: &Run| {
+        toml::to_string(&run.plan.pool)
+            .ok()
+            .filter(|_| run.command == Purpose::Tune)
+    };
+    (stored.command, &design, lists(stored)) == (run.command, &run.design, lists(run))
 }

@@ -24,11 +24,12 @@ const EXAMPLES: &str = "\
 Examples:
   poolbench sweep                                       every queue with every policy
   poolbench init && poolbench sweep plan.toml           your own plan
-  poolbench tune --trace trace.csv --latency-p99 50ms   the cheapest pool for a recording
+  poolbench tune --trace trace.csv --latency-p99 50ms   the smallest pool for a recording
+  poolbench simulate --trace day.csv --threads 8..16    a day's load in seconds
   poolbench gate --base-ref origin/main                 is the working tree slower?
 
 Exit codes: 0 fine; 1 a regression, tune finds no pool, or verify or calibrate misses its target;
-2 bad input or a failed run; 3 inconclusive, with --strict.";
+2 bad input or a failed run; 3 inconclusive or not confirmed, with --strict.";
 
 /// Measures which thread pool configuration suits a workload
 #[derive(Debug, Parser)]
@@ -36,7 +37,10 @@ Exit codes: 0 fine; 1 a regression, tune finds no pool, or verify or calibrate m
 enum Command {
     /// Measure every configuration in a plan, and rank them
     Sweep(sweep::SweepArgs),
-    /// Find the cheapest configuration that meets an objective, and write pool.toml
+    /// Do the same in virtual time, for any length of load and any number of cores
+    #[command(after_help = sweep::SIMULATE_EXAMPLES)]
+    Simulate(sweep::SimulateArgs),
+    /// Find the configuration with the fewest threads that meets an objective, and write pool.toml
     Tune(tune::TuneArgs),
     /// Say how a trace is read
     Inspect(inspect::InspectArgs),
@@ -72,7 +76,7 @@ enum Exit {
     Fine = 0,
     /// A regression, a missed objective or target, or a disagreement with theory.
     Missed = 1,
-    /// A strict comparison could not decide.
+    /// A strict comparison could not decide, or a strict tuning is not confirmed.
     Inconclusive = 3,
 }
 
@@ -80,6 +84,7 @@ pub(crate) fn run(harness: &Harness) -> ExitCode {
     let fine = |()| Exit::Fine;
     let exit = match Command::parse() {
         Command::Sweep(args) => sweep::run(&args, harness),
+        Command::Simulate(args) => sweep::simulate(&args, harness),
         Command::Tune(args) => tune::run(&args, harness),
         Command::Inspect(args) => inspect::run(&args).map(fine),
         Command::Report(args) => report::run(&args).map(fine),

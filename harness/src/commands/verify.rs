@@ -52,8 +52,11 @@ pub(super) fn run(args: &VerifyArgs, harness: &Harness) -> anyhow::Result<Exit> 
         args.out.as_deref(),
         Run::new(Purpose::Verify, &experiment, None),
     )?;
-    let mut bench = Bench::new(design, folder)?;
-    let outcome = bench.sweep(&design.cells().filter(is_case).collect_vec());
+    let mut bench = Bench::new(&experiment, harness, folder)?;
+    let outcome = bench.sweep(
+        &design.cells().filter(is_case).collect_vec(),
+        experiment.clock,
+    );
     bench.finish(outcome, judge)
 }
 
@@ -100,7 +103,7 @@ fn check(fit: &Fit, group: &Group<'_>, row: &Row<'_>) -> Option<(Vec<String>, Op
     let agrees = (loss - theory.loss_ratio).abs() <= LOSS_TOLERANCE
         && wait.is_some_and(|wait| (wait - theory.wait).abs() <= wait_tolerance);
     let cells = vec![
-        group.load.label(),
+        group.label(),
         row.pool.label(),
         format!("{:.2}", theory.erlangs),
         format!("{loss:.4}"),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use crate::number;
-use crate::plan::Pool;
+use crate::plan::{Clock, Pool};
 use crate::stats::{Estimate, Group, Measure, Report, Row};
 use crate::text::printable;
 
@@ -23,7 +23,7 @@ const MEASURES: [(Measure, &str, &str, f64); 5] = [
 const PARAMETERS: [&str; 5] = ["queue", "capacity", "policy", "core_threads", "max_threads"];
 
 fn name(group: &Group<'_>, row: &Row<'_>) -> String {
-    printable(&format!("{} / {}", group.load.label(), row.pool.label())).into()
+    printable(&format!("{} / {}", group.label(), row.pool.label())).into()
 }
 
 /// A tracker would merge rows of one name without a word.
@@ -86,6 +86,8 @@ pub(super) fn bencher_v1(report: &Report<'_>) -> Value {
         let name = [group.load.workload.clone()]
             .into_iter()
             .chain(rest)
+            .chain((group.source == Clock::Virtual).then(|| "simulated".into()))
+            .chain(group.load.variant.map(|_| group.load.label()))
             .join(", ");
         let variant = json!({ "parameters": parameters, "measures": bencher_measures(row) });
         (printable(&name).into_owned(), variant)

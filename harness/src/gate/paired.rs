@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rand::{RngExt, seq::SliceRandom};
 
 use super::{BASE, CANDIDATE, Check, Comparison, FALSE_ALARM, Finding, Subject, Verdict};
-use crate::plan::{Cell, Design, Rules};
+use crate::plan::{Cell, Clock, Design, Rules};
 use crate::schedule;
 use crate::store::{Phase, TrialId};
 use crate::trial::Measurement;
@@ -128,7 +128,15 @@ fn measure(
         open.shuffle(&mut random);
         for contest in &mut open {
             let cell = contest.cell;
-            let [base, candidate] = pairs.run(TrialId { cell, phase, round }, random.random())?;
+            let [base, candidate] = pairs.run(
+                TrialId {
+                    cell,
+                    phase,
+                    round,
+                    source: Clock::Real,
+                },
+                random.random(),
+            )?;
             contest.trials[BASE].push(base);
             contest.trials[CANDIDATE].push(candidate);
         }

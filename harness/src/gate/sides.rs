@@ -38,7 +38,8 @@ pub(crate) struct Sides<'a> {
 impl Side {
     fn run(&self, cell: Cell, seed: u32, calibration: Calibration) -> anyhow::Result<Reply> {
         let design = &self.experiment.design;
-        let mut spec = Spec::new(design, cell, seed, calibration);
+        let mut spec = Spec::new(design.order(cell, seed), calibration);
+        spec.is_clocked = false;
         for task in &mut spec.tasks {
             task.service_ns += (task.service_ns as f64 * self.slowdown) as u64;
         }
@@ -155,6 +156,8 @@ impl Pairs for Sides<'_> {
                 seed,
                 host: 0,
                 measurement: measurement.clone(),
+                // A disturbance meets both sides of a pair, and the statistics allow for the rest.
+                spoiled: None,
             })?;
             anyhow::Ok(measurement)
         };

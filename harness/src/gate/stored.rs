@@ -41,14 +41,18 @@ impl Complete {
             require_optimized(&host.build)?;
         }
         (results.trials.iter()).try_for_each(|trial| require_balance(&trial.measurement))?;
-        let trials = (results.trials.iter().unique_by(|trial| trial.id))
-            .map(|trial| (trial.id.cell, trial.measurement.clone()))
-            .into_group_map();
+        let trials = (results
+            .trials
+            .iter()
+            .filter(|trial| trial.spoiled.is_none()))
+        .unique_by(|trial| trial.id)
+        .map(|trial| (trial.id.cell, trial.measurement.clone()))
+        .into_group_map();
         for cell in design.cells() {
             let (found, planned) = (trials.get(&cell).map_or(0, Vec::len), design.method.trials);
             ensure!(
                 found >= planned.max(1) as usize,
-                "trials are missing: {} has {found} of {planned}; resume the sweep, or merge its shards",
+                "trials are missing or spoiled: {} has {found} of {planned}; resume the sweep, or merge its shards",
                 design.label(cell)
             );
         }
@@ -67,6 +71,12 @@ pub(crate) fn compare(
         Complete::read(dirs[CANDIDATE], allow_debug)?,
     ];
     let runs = sides.each_ref().map(|side| &side.results.run);
+    ensure!(
+        runs.iter()
+            .map(|run| run.command == Purpose::Simulate)
+            .all_equal(),
+        "one run is simulated and the other measured, so a difference would not be the code's"
+    );
     let (rules, design) = (
         flags.or(&runs[CANDIDATE].plan.gate),
         &runs[CANDIDATE].design,
@@ -108,6 +118,12 @@ pub(crate) fn compare(
         format!("The {role}: {dir}, on {host}.")
     };
     let mut notes = vec![describe(BASE), describe(CANDIDATE)];
+    if runs[BASE].command == Purpose::Simulate {
+        notes.push(
+            "Both runs are simulated, so they show what the parts decide, not how fast they are."
+                .into(),
+        );
+    }
     let mut hosts = iproduct!(&runs[BASE].hosts, &runs[CANDIDATE].hosts);
     if let Some(difference) = hosts.find_map(|(a, b)| difference(a, b)) {
         (findings.iter_mut()).for_each(|finding| finding.verdict = Verdict::Inconclusive);

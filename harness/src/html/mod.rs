@@ -17,7 +17,9 @@ mod workload;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::workload::Workload;
-use crate::{number, output::Conclusion, stats::Report, store::Purpose, text::printable};
+use crate::{
+    number, output::Conclusion, plan::Clock, stats::Report, store::Purpose, text::printable,
+};
 
 /// Loads that get charts and a table. More would make a page that browsers struggle with.
 const MAX_LOADS: usize = 50;
@@ -31,6 +33,7 @@ pub(crate) fn page(report: &Report<'_>) -> String {
     let (workloads, left_out) = Workload::all(report);
     let title = match report.run.command {
         Purpose::Tune => "poolbench tuning",
+        Purpose::Simulate => "poolbench simulation",
         _ => "poolbench sweep",
     };
     let page = html! {
@@ -115,11 +118,16 @@ fn contents(workloads: &[Workload<'_>]) -> Markup {
 }
 
 fn about(report: &Report<'_>) -> Markup {
+    let has = |source| report.groups.iter().any(|group| group.source == source);
     html! {
         footer {
-            h2 { "How this was measured" }
+            h2 { "How this was found" }
             p {
-                "Each trial ran in a process of its own. Latency runs from when a task was due to "
+                @if has(Clock::Real) { "Each measured trial ran in a process of its own. " }
+                @if has(Clock::Virtual) {
+                    "Each simulated trial ran the real queue and policy in virtual time, with no real threads. "
+                }
+                "Latency runs from when a task was due to "
                 "arrive until it finished, and covers finished tasks only, so read it beside the "
                 "loss. A lost task is never on time. Whiskers and ranges are 95% confidence "
                 "intervals over trials. summary.csv and trials.csv hold every figure."

@@ -21,7 +21,7 @@ pub(super) fn workload(workload: &Workload<'_>) -> Markup {
         }
         @for group in workload.planned() {
             details open[std::ptr::eq(group, workload.focus())] {
-                summary { h3 { (printable(&group.load.label())) } " " span.aside { (group.ranked_by()) } }
+                summary { h3 { (printable(&group.label())) } " " span.aside { (group.ranked_by()) } }
                 (load(workload, group))
             }
         }

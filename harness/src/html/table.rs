@@ -37,7 +37,7 @@ pub(super) fn configurations(workload: &Workload<'_>, group: &Group<'_>) -> Mark
     html! {
         figure.listing {
             figcaption {
-                h4 { "Configurations" }
+                h4 { "Configurations, " (group.source.source()) }
                 p {
                     @if chosen.is_some() { "The search drops poor candidates early, so numbers of trials differ. " }
                     "“=” marks those within the noise of the best. Click a heading to sort."

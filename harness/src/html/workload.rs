@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{MAX_LOADS, mark::Mark};
-use crate::plan::Pool;
+use crate::plan::{Clock, Pool};
 use crate::stats::{Group, Report, Row};
 
 /// One workload on one kind of machine, at each of its rates.
@@ -31,8 +31,15 @@ impl<'a> Leader<'a> {
 impl<'a> Workload<'a> {
     /// Also returns how many loads are left out.
     pub(super) fn all(report: &'a Report<'a>) -> (Vec<Self>, usize) {
-        let key = |group: &Group<'a>| (group.host, &group.load.workload);
-        let shown = || report.groups.iter().take(MAX_LOADS);
+        let key = |group: &Group<'a>| (group.host, &group.load.workload, group.source);
+        // What a tuning has varied other than in its rate is in the conclusion.
+        let plain = || {
+            report
+                .groups
+                .iter()
+                .filter(|group| group.load.variant.is_none())
+        };
+        let shown = || plain().take(MAX_LOADS);
         let workloads = shown().map(key).unique().map(|wanted| {
             let groups = shown().filter(|group| key(group) == wanted);
             let rate = |group: &Group<'_>| group.load.rate().unwrap_or_default();
@@ -43,7 +50,7 @@ impl<'a> Workload<'a> {
                     .collect(),
             )
         });
-        (workloads.collect(), report.groups.len() - shown().count())
+        (workloads.collect(), plain().count() - shown().count())
     }
 
     fn new(report: &'a Report<'a>, groups: Vec<&'a Group<'a>>) -> Self {
@@ -64,7 +71,12 @@ impl<'a> Workload<'a> {
 
     pub(super) fn title(&self) -> String {
         let group = self.groups[0];
-        self.report.on_machine(&group.load.workload, group)
+        let simulated = if group.source == Clock::Virtual {
+            " (simulated)"
+        } else {
+            ""
+        };
+        self.report.on_machine(&group.load.workload, group) + simulated
     }
 
     pub(super) fn planned(&self) -> impl DoubleEndedIterator<Item = &'a Group<'a>> {

@@ -18,10 +18,25 @@ impl Report<'_> {
     pub(crate) fn pool_toml(&self) -> Option<String> {
         let keys = toml::to_string(&self.choice()?.config()).expect("a config is a flat table");
         let objective = self.run.design.objective.to_string();
-        Some(format!(
-            "# Chosen by poolbench tune for: {}.\n{keys}",
-            printable(&objective)
-        ))
+        let planned = self
+            .run
+            .design
+            .loads
+            .iter()
+            .take(self.tuning?.planned_loads);
+        let loads = planned.map(|load| format!("Load: {}, on {}.", load.label(), self.cores(load)));
+        let doubt =
+            (self.tuning?.unconfirmed.iter()).map(|doubt| format!("Not confirmed: {doubt}."));
+        let lines = [format!("Chosen by poolbench tune for: {objective}.")]
+            .into_iter()
+            .chain(loads)
+            .chain(doubt);
+        Some(
+            lines
+                .map(|line| format!("# {}\n", printable(&line)))
+                .join("")
+                + &keys,
+        )
     }
 
     /// The choice, as Rust.
@@ -51,6 +66,7 @@ fn builder_code(pool: &Pool) -> String {
         config
             .growth
             .map(|growth| format!("growth(Growth::{growth:?})")),
+        (config.start_within).map(|time| format!("start_within({})", duration_code(time))),
         config.name.map(|name| format!("name({name:?})")),
     ];
     let calls = calls

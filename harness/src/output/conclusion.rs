@@ -31,7 +31,7 @@ impl fmt::Display for Conclusion {
 
 impl Report<'_> {
     pub(crate) fn title(&self, group: &Group<'_>) -> String {
-        self.on_machine(&group.load.label(), group)
+        self.on_machine(&group.label(), group)
     }
 
     /// Adds the group's machine to `name`, if there are several kinds.
@@ -64,7 +64,7 @@ impl Report<'_> {
     fn cheapest(&self, group: &Group<'_>) -> Option<String> {
         let objective = Some(&self.run.design.objective).filter(|goals| !goals.is_empty())?;
         // A search that was cut short has not yet tried the pools that may be cheaper.
-        if group.is_distorted() || self.run.command == Purpose::Tune {
+        if group.is_distorted() || group.is_spoiled() || self.run.command == Purpose::Tune {
             return None;
         }
         let meets = |row: &&Row<'_>| Assessment::new(objective, group.load, &row.total).is_met();
@@ -91,6 +91,9 @@ fn finding(group: &Group<'_>) -> String {
     let best = &group.rows[0];
     if group.is_distorted() {
         return "some figures are withheld, so there is no conclusion.".into();
+    }
+    if group.is_spoiled() {
+        return "the machine spoiled some rows, so there is no conclusion.".into();
     }
     if best.rank.is_none() {
         return "there are no figures to rank.".into();

@@ -6,6 +6,7 @@ mod code;
 mod conclusion;
 mod sheet;
 mod table;
+mod tasks;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -13,6 +14,7 @@ use std::path::Path;
 pub(crate) use conclusion::Conclusion;
 pub(crate) use sheet::{Record, TrialSheet, encode, summary as summary_sheet};
 pub(crate) use table::{Ranking, columns, summary};
+pub(crate) use tasks::TaskSheet;
 
 use crate::stats::Report;
 use crate::store::replace;

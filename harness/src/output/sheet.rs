@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::plan::Cell;
+use crate::plan::{Cell, Variant};
 use crate::stats::{Estimate, Group, Measure, Report, Row};
-use crate::store::{Run, Trial, replace};
+use crate::store::{Run, Trial, TrialId, replace};
 use crate::text::printable;
 use crate::trial::{Counts, Measurement};
 
@@ -21,7 +21,7 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    fn put(&mut self, name: &str, value: Option<impl ToString>) {
+    pub(super) fn put(&mut self, name: &str, value: Option<impl ToString>) {
         self.names.push(name.into());
         self.cells
             .push(value.map(|value| value.to_string()).unwrap_or_default());
@@ -48,6 +48,35 @@ impl Record {
             name,
             value.and_then(|value| format!("{value:.6e}").parse::<f64>().ok()),
         );
+    }
+
+    pub(super) fn write(&self, csv: &mut csv::Writer<impl Write>, header: bool) -> csv::Result<()> {
+        if header {
+            csv.write_record(&self.names)?;
+        }
+        csv.write_record(&self.cells)
+    }
+
+    /// These come last, so that scripts which go by position keep working.
+    fn conditions(&mut self, run: &Run, id: TrialId, host: usize, counts: Counts) {
+        let (load, pool) = (
+            &run.design.loads[id.cell.load],
+            &run.design.pools[id.cell.pool],
+        );
+        self.set("source", id.source.source());
+        self.put("variant", load.variant.map(Variant::name));
+        self.set("cores", load.cores.unwrap_or(run.hosts[host].machine.cores));
+        self.number(
+            "cpu_share",
+            load.has_known_service().then(|| load.cpu_share()),
+        );
+        self.put("backend", load.backend);
+        self.put(
+            "start_within",
+            pool.start_within.map(humantime::format_duration),
+        );
+        self.set("timed_out", counts.timed_out);
+        self.set("retried", counts.retried);
     }
 
     fn estimate(&mut self, name: &str, estimate: Option<Estimate>) {
@@ -115,6 +144,8 @@ impl Record {
             record.number(measure.column(), measure.of(&trial.measurement));
         }
         record.flags(&trial.measurement);
+        record.conditions(run, trial.id, trial.host, trial.measurement.all.counts);
+        record.set("spoiled", trial.spoiled.is_some());
         record
     }
 }
@@ -125,10 +156,7 @@ pub(crate) fn encode(
 ) -> anyhow::Result<Vec<u8>> {
     let mut csv = csv::Writer::from_writer(Vec::new());
     for (index, record) in records.into_iter().enumerate() {
-        if header && index == 0 {
-            csv.write_record(&record.names)?;
-        }
-        csv.write_record(&record.cells)?;
+        record.write(&mut csv, header && index == 0)?;
     }
     Ok(csv.into_inner()?)
 }
@@ -152,6 +180,13 @@ pub(crate) fn summary(report: &Report<'_>) -> anyhow::Result<Vec<u8>> {
         record.estimate("on_time_ratio", row.on_time);
         record.estimates(row, &Measure::OF_TASKS, None);
         record.estimates(row, &Measure::OF_PROCESS, None);
+        record.conditions(
+            report.run,
+            row.trials[0].id,
+            group.host,
+            row.total.all.counts,
+        );
+        record.set("spoiled", row.spoilage().is_some());
         record
     };
     encode(report.rows().map(record), true)
@@ -168,6 +203,12 @@ pub(super) fn classes(report: &Report<'_>) -> anyhow::Result<Vec<u8>> {
                 record.text("class", name);
                 record.counts(row.total.classes[class].counts);
                 record.estimates(row, &Measure::OF_TASKS, Some(class));
+                record.conditions(
+                    report.run,
+                    row.trials[0].id,
+                    group.host,
+                    row.total.classes[class].counts,
+                );
                 record
             })
     });

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, require};
 use super::grid::Skipped;
-use super::{Grid, Load, Method, Objective, Plan, Pool};
-use crate::{Harness, limits};
+use super::{Load, Method, Objective, Plan, Pool, Timing, Workload};
+use crate::{Harness, limits, number, os};
 
 /// Everything that decides what a run measures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,25 +26,81 @@ pub(crate) struct Cell {
     pub pool: usize,
 }
 
+/// All that decides one trial.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Order<'a> {
+    pub method: &'a Method,
+    pub objective: &'a Objective,
+    pub load: &'a Load,
+    pub pool: &'a Pool,
+    pub seed: u32,
+}
+
+/// The time in which a trial runs. Results call it their `source`.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub(crate) enum Clock {
+    #[default]
+    #[serde(rename = "measured")]
+    Real,
+    #[serde(rename = "simulated")]
+    Virtual,
+}
+
+/// What a plan is resolved for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    Measure,
+    Simulate,
+    /// Simulates if it can, and for as long as the objective needs, whatever the plan's duration.
+    Tune,
+}
+
 /// A checked plan, with what the user should hear about it.
 #[derive(Clone, Debug)]
 pub(crate) struct Experiment {
     pub plan: Plan,
     pub design: Design,
+    pub clock: Clock,
     pub skipped: Vec<Skipped>,
     pub notes: Vec<String>,
 }
 
 /// What a workload needs to know of the rest of its plan.
 pub(super) struct Context<'a> {
+    pub mode: Mode,
+    pub clock: Clock,
+    pub timing: &'a Timing,
     pub method: &'a Method,
     pub objective: &'a Objective,
     pub works: Vec<&'a str>,
     pub largest_pool: usize,
+    /// Whether pools may get larger than that.
+    pub derives_sizes: bool,
     pub notes: Vec<String>,
 }
 
+impl Clock {
+    pub(crate) fn source(self) -> &'static str {
+        match self {
+            Self::Real => "measured",
+            Self::Virtual => "simulated",
+        }
+    }
+}
+
 impl Design {
+    pub(crate) fn order(&self, cell: Cell, seed: u32) -> Order<'_> {
+        Order {
+            method: &self.method,
+            objective: &self.objective,
+            load: &self.loads[cell.load],
+            pool: &self.pools[cell.pool],
+            seed,
+        }
+    }
+
     pub(crate) fn cells(&self) -> impl Iterator<Item = Cell> + use<> {
         iproduct!(0..self.loads.len(), 0..self.pools.len()).map(|(load, pool)| Cell { load, pool })
     }
@@ -61,16 +117,40 @@ impl Design {
 
 impl Experiment {
     pub(crate) fn new(plan: Plan, harness: &Harness) -> Result<Self, Fault> {
+        Self::resolve(plan, harness, Mode::Measure)
+    }
+
+    pub(crate) fn resolve(plan: Plan, harness: &Harness, mode: Mode) -> Result<Self, Fault> {
         let method = plan.timing.method()?;
+        let clock = match mode {
+            Mode::Measure => Clock::Real,
+            Mode::Tune if plan.timing.measure == Some(true) => Clock::Real,
+            Mode::Tune if plan.workloads.iter().any(Workload::names_a_body) => Clock::Real,
+            Mode::Simulate | Mode::Tune => Clock::Virtual,
+        };
+        let cores = plan.timing.cores.unwrap_or_else(os::cores);
+        let message = format_args!(
+            "a real trial cannot have {cores} on this machine, which has {}; `poolbench simulate` can",
+            number::count(os::cores(), "core")
+        );
+        require(
+            clock == Clock::Virtual || os::can_run_on(cores),
+            "cores",
+            message,
+        )?;
         let (pools, skipped) = plan
             .pool
-            .cross(&harness.parts)
+            .cross(&harness.parts, cores)
             .map_err(|f| f.under("pool"))?;
         let mut context = Context {
+            mode,
+            clock,
+            timing: &plan.timing,
             method: &method,
             objective: &plan.objective,
             works: harness.work_names(),
             largest_pool: pools.iter().map(|pool| pool.max_threads).max().unwrap_or(1),
+            derives_sizes: mode == Mode::Tune && !plan.pool.has_sizes(),
             notes: Vec::new(),
         };
         let (mut loads, mut names) = (Vec::new(), HashSet::new());
@@ -84,9 +164,12 @@ impl Experiment {
         }
         require(!loads.is_empty(), "workload", "the list is empty")?;
         plan.objective
-            .check(&loads)
+            .check(&loads, &method)
             .map_err(|fault| fault.under("objective"))?;
-        let notes = context.notes;
+        let mut notes = context.notes;
+        if mode != Mode::Tune && plan.objective.terms.headroom.is_some() {
+            notes.push("`headroom` has no effect outside of `tune`; list a higher `rate`.".into());
+        }
         let design = Design {
             method,
             objective: plan.objective.clone(),
@@ -96,19 +179,10 @@ impl Experiment {
         Ok(Self {
             plan,
             design,
+            clock,
             skipped,
             notes,
         })
-    }
-
-    /// Measures the pools of `grid` in place of the plan's own.
-    pub(crate) fn replace_pools(&mut self, grid: &Grid, harness: &Harness) -> Result<(), Fault> {
-        let crossed = grid.cross(&harness.parts).map_err(|f| f.under("pool"))?;
-        (self.design.pools, self.skipped) = crossed;
-        check_size(
-            &self.design.method,
-            self.design.loads.len() * self.design.pools.len(),
-        )
     }
 }
 

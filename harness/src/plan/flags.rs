@@ -8,10 +8,14 @@ use serde::Serialize;
 use toml::{Table, Value};
 
 use super::value::is_empty_list;
-use super::{Goals, Grid, Plan, Source, Timing, Workload};
+use super::{Goals, Grid, Plan, Source, Terms, Timing, Workload};
 
 /// Keys of the plan that a flag replaces besides its own.
-const DISPLACED: [(&str, [&str; 2]); 2] = [("threads", SIZES), ("trace", ["arrivals", "rate"])];
+const DISPLACED: [(&str, &[&str]); 3] = [
+    ("threads", &SIZES),
+    ("trace", &["arrivals", "rate"]),
+    ("work", &["cpu_share"]),
+];
 const SIZES: [&str; 2] = ["core_threads", "max_threads"];
 
 /// A plan file and the flags that stand in for its keys.
@@ -26,6 +30,8 @@ pub(crate) struct PlanArgs {
     pub workload: Workload,
     #[command(flatten)]
     pub objective: Goals,
+    #[command(flatten)]
+    pub terms: Terms,
     #[command(flatten)]
     pub timing: Timing,
 }
@@ -45,16 +51,24 @@ impl PlanArgs {
         Ok((source.plan()?, source))
     }
 
-    /// Whether a file or a flag says what to measure. A budget only says for how long.
+    /// Whether a file or a flag says what to measure. Two keys only say how hard to try.
     pub(crate) fn describes_a_run(&self) -> bool {
         let any = |flags: Flags| {
             flags
                 .0
                 .iter()
                 .flat_map(|(_, keys)| keys.keys())
-                .any(|key| key != "budget")
+                .any(|key| key != "budget" && key != "keep_spoiled")
         };
         self.file.is_some() || self.flags().map_or(true, any)
+    }
+
+    /// Whether a flag says anything about the tasks.
+    pub(crate) fn describes_a_workload(&self) -> bool {
+        let is_workload =
+            |(table, keys): &(_, Table)| *table == Some("workload") && !keys.is_empty();
+        self.flags()
+            .is_ok_and(|flags| flags.0.iter().any(is_workload))
     }
 
     fn flags(&self) -> anyhow::Result<Flags> {
@@ -68,6 +82,7 @@ impl PlanArgs {
             (Some("pool"), given(&self.pool)?),
             (Some("workload"), given(&self.workload)?),
             (Some("objective"), given(&self.objective)?),
+            (Some("objective"), given(&self.terms)?),
         ]))
     }
 }

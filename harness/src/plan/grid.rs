@@ -4,14 +4,18 @@ use std::collections::HashSet;
 
 use clap::Args;
 use itertools::{Itertools, iproduct};
-use poolsmith::{Capacity, ConfigError, Growth, MAX_THREADS, Parts};
+use poolsmith::{Capacity, ConfigError, Growth, MAX_THREADS, Parts, Task, WorkQueue};
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, require, within};
 use super::pool::{DEFAULT_FACTORY, DEFAULT_KEEP_ALIVE};
-use super::value::list;
+use super::value::{Sizes, list};
 use super::{Pool, Time};
-use crate::{limits, os};
+use crate::limits;
+
+const NO_EVICTION: &str = "the queue has no `evict`, so discard-oldest would drop the newest task";
+/// The most tasks that a queue is given to see whether it evicts one.
+const EVICTION_PROBE: usize = 4096;
 
 /// An empty list stands for the key's default.
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,18 +38,18 @@ pub(crate) struct Grid {
     #[arg(long, value_delimiter = ',', value_name = "TIME,..")]
     #[serde(deserialize_with = "list")]
     pub block_timeout: Vec<Time>,
-    /// Sizes of a fixed pool [default: the number of cores]
+    /// Sizes of a fixed pool; 8..16 stands for all of those [default: the number of cores]
     #[arg(long, value_delimiter = ',', value_name = "N,..")]
     #[serde(deserialize_with = "list")]
-    pub threads: Vec<usize>,
+    pub threads: Vec<Sizes>,
     /// Core sizes of a pool that grows
     #[arg(long, value_delimiter = ',', value_name = "N,..")]
     #[serde(deserialize_with = "list")]
-    pub core_threads: Vec<usize>,
+    pub core_threads: Vec<Sizes>,
     /// Largest sizes of a pool that grows
     #[arg(long, value_delimiter = ',', value_name = "N,..")]
     #[serde(deserialize_with = "list")]
-    pub max_threads: Vec<usize>,
+    pub max_threads: Vec<Sizes>,
     /// Idle times after which a spare thread leaves [default: 60s]
     #[arg(long, value_delimiter = ',', value_name = "TIME,..")]
     #[serde(deserialize_with = "list")]
@@ -58,6 +62,10 @@ pub(crate) struct Grid {
     #[arg(long, value_delimiter = ',', value_name = "MODE,..")]
     #[serde(deserialize_with = "list")]
     pub growth: Vec<Growth>,
+    /// Deadlines for tasks that have none of their own [default: none]
+    #[arg(long, value_delimiter = ',', value_name = "TIME,..")]
+    #[serde(deserialize_with = "list")]
+    pub start_within: Vec<Time>,
     /// Thread factories [default: default]
     #[arg(long, value_delimiter = ',', value_name = "NAME,..")]
     #[serde(deserialize_with = "list")]
@@ -82,17 +90,24 @@ impl Grid {
     }
 
     /// Crosses the lists. It is a fault if no combination is valid.
-    pub(super) fn cross(&self, parts: &Parts) -> Result<(Vec<Pool>, Vec<Skipped>), Fault> {
+    pub(super) fn cross(
+        &self,
+        parts: &Parts,
+        cores: usize,
+    ) -> Result<(Vec<Pool>, Vec<Skipped>), Fault> {
         self.check_values(parts)?;
         let (mut pools, mut skipped, mut first_fault) = (Vec::new(), Vec::new(), None);
         let mut seen = HashSet::new();
-        for written in self.combinations()? {
+        for written in self.combinations(cores)? {
             let pool = without_unused_settings(written.clone());
             let reason = if !seen.insert(pool.label()) {
                 format!("the same as {}", pool.label())
             } else if let Err(error) = pool.config().builder_with(parts) {
                 first_fault.get_or_insert(blame(&error));
                 error.to_string()
+            } else if cannot_evict(&pool, parts) {
+                first_fault.get_or_insert(Fault::new("policy", NO_EVICTION));
+                NO_EVICTION.into()
             } else {
                 pools.push(pool);
                 continue;
@@ -130,9 +145,8 @@ impl Grid {
             ("max_threads", &self.max_threads, 1),
         ];
         for (key, sizes, least) in sizes {
-            sizes
-                .iter()
-                .try_for_each(|&size| within(key, size, least..=MAX_THREADS))?;
+            let mut ends = sizes.iter().flat_map(|it| [*it.0.start(), *it.0.end()]);
+            ends.try_for_each(|size| within(key, size, least..=MAX_THREADS))?;
         }
         require(
             !self.capacity.contains(&Capacity::Bounded(0)),
@@ -147,35 +161,32 @@ impl Grid {
     }
 
     /// Pairs of core and max size.
-    fn sizes(&self) -> Box<dyn Iterator<Item = (usize, usize)> + '_> {
-        let (core, max) = (
-            self.core_threads.iter().copied(),
-            self.max_threads.iter().copied(),
-        );
-        match (core.len(), max.len()) {
-            (0, 0) => Box::new(or(&self.threads, os::cores()).into_iter().map(|n| (n, n))),
+    fn sizes(&self, cores: usize) -> Box<dyn Iterator<Item = (usize, usize)> + '_> {
+        let [both, core, max] = [&self.threads, &self.core_threads, &self.max_threads]
+            .map(|list| list.iter().flat_map(|sizes| sizes.0.clone()));
+        match (self.core_threads.len(), self.max_threads.len()) {
+            (0, 0) if self.threads.is_empty() => Box::new([(cores, cores)].into_iter()),
+            (0, 0) => Box::new(both.map(|n| (n, n))),
             (_, 0) => Box::new(core.map(|core| (core, core.max(1)))),
             (0, _) => Box::new(max.map(|max| (max, max))),
             _ => Box::new(core.cartesian_product(max)),
         }
     }
 
-    fn combinations(&self) -> Result<Vec<Pool>, Fault> {
-        let block_timeouts = self
-            .block_timeout
-            .iter()
-            .map(|time| Some(time.get()))
-            .collect_vec();
+    fn combinations(&self, cores: usize) -> Result<Vec<Pool>, Fault> {
+        let [block_timeouts, deadlines] = [&self.block_timeout, &self.start_within]
+            .map(|times| times.iter().map(|time| Some(time.get())).collect_vec());
         let keep_alives = self.keep_alive.iter().map(|time| time.get()).collect_vec();
         let all = iproduct!(
             or(&self.queue, "array".into()),
             or(&self.capacity, Capacity::Bounded(1024)),
             or(&self.policy, "abort".into()),
             or(&block_timeouts, None),
-            self.sizes().take(limits::CELLS + 1).collect_vec(),
+            self.sizes(cores).take(limits::CELLS + 1).collect_vec(),
             or(&keep_alives, DEFAULT_KEEP_ALIVE),
             or(&self.allow_core_timeout, false),
             or(&self.growth, Growth::QueueFirst),
+            or(&deadlines, None),
             or(&self.factory, DEFAULT_FACTORY.into())
         );
         let all = all.map(
@@ -188,6 +199,7 @@ impl Grid {
                 keep_alive,
                 timeout,
                 growth,
+                start_within,
                 factory,
             )| Pool {
                 capacity: Some(capacity)
@@ -201,6 +213,7 @@ impl Grid {
                 keep_alive,
                 allow_core_timeout: timeout,
                 growth,
+                start_within,
                 factory,
                 name: self.name.clone(),
             },
@@ -215,6 +228,18 @@ impl Grid {
         }
         Ok(pools)
     }
+}
+
+/// Whether the pool would drop newcomers under the name of `discard-oldest`. A hand-off does so
+/// too, but it has no oldest task.
+fn cannot_evict(pool: &Pool, parts: &Parts) -> bool {
+    let keeps_its_tasks = |queue: Box<dyn WorkQueue>| {
+        let task = || Task::new(|| ());
+        let stored = (0..queue.capacity().limit().min(EVICTION_PROBE))
+            .take_while(|_| queue.offer(task()).is_ok());
+        stored.count() > 0 && queue.evict(&task()).is_none()
+    };
+    pool.policy == "discard-oldest" && pool.config().queue_from(parts).is_ok_and(keeps_its_tasks)
 }
 
 fn blame(error: &ConfigError) -> Fault {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
 use super::Time;
@@ -15,7 +15,7 @@ pub(crate) struct Timing {
     /// Trials for each configuration [default: 5]
     #[arg(long, value_name = "N")]
     pub trials: Option<u32>,
-    /// Measured time in each trial [default: 1s]
+    /// Measured time in each trial [default: 1s, or as long as the tasks need]
     #[arg(long, value_name = "TIME")]
     pub duration: Option<Time>,
     /// Unmeasured time before it [default: a fifth of the duration]
@@ -30,9 +30,30 @@ pub(crate) struct Timing {
     /// Fixes every schedule and the order of trials [default: 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u32>,
-    /// Time that `tune` may take [default: 10m]
+    /// Time that `tune` may take [default: 90s, or 10m with registered work]
     #[arg(long, value_name = "TIME")]
     pub budget: Option<Time>,
+    /// The cores of the machine that the pool is for [default: this machine's]
+    #[arg(long, value_name = "N")]
+    pub cores: Option<usize>,
+    /// What a simulation adds to tasks for the pool and the kernel [default: measured]
+    #[arg(long, value_name = "KIND")]
+    pub overheads: Option<OverheadKind>,
+    /// For `tune`: search with real trials, as for parts that cannot be simulated
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    pub measure: Option<bool>,
+    /// Rank trials that other processes disturbed, and do not run them again
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    pub keep_spoiled: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OverheadKind {
+    /// Measured on this machine as the run begins
+    Measured,
+    /// Nothing, as in queueing theory
+    Off,
 }
 
 /// [`Timing`] with its defaults filled in.
@@ -57,6 +78,7 @@ impl Timing {
         let duration = self.duration.map_or(Duration::from_secs(1), Time::get);
         let long_enough = duration >= Duration::from_millis(1);
         require(long_enough, "duration", "must be at least 1ms")?;
+        within("cores", self.cores.unwrap_or(1), 1..=limits::CORES)?;
         Ok(Method {
             trials,
             duration,
@@ -65,9 +87,5 @@ impl Timing {
             grace: self.grace.map_or(Duration::from_secs(20), Time::get),
             seed: self.seed.unwrap_or(1),
         })
-    }
-
-    pub(crate) fn budget(&self) -> Duration {
-        self.budget.map_or(Duration::from_secs(600), Time::get)
     }
 }

@@ -7,15 +7,31 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, positive, require};
-use super::{Load, Time, share};
-use crate::number;
+use super::{Load, Method, Time, share};
+use crate::{limits, number};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Objective {
     #[serde(flatten)]
     pub overall: Goals,
+    #[serde(flatten)]
+    pub terms: Terms,
     #[serde(default)]
     pub class: BTreeMap<String, Goals>,
+}
+
+/// Where all of the goals must hold.
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[command(next_help_heading = "Objective (a lost task counts as late)")]
+#[serde(default)]
+pub(crate) struct Terms {
+    /// For `tune`: it must also hold at this much more load, such as 20% [default: 0%]
+    #[arg(long, value_name = "SHARE", value_parser = share::parse)]
+    #[serde(deserialize_with = "share::read", serialize_with = "share::write")]
+    pub headroom: Option<f64>,
+    /// Latency and loss must hold in every window of this length [default: the whole run]
+    #[arg(long, value_name = "TIME")]
+    pub window: Option<Time>,
 }
 
 /// The goals for all tasks, or for one class.
@@ -53,6 +69,57 @@ pub(crate) enum Goal {
     },
     MaxLoss(f64),
     MinThroughput(f64),
+}
+
+impl Goal {
+    /// The share of the offered tasks that may miss it.
+    pub(crate) fn allowance(self) -> Option<f64> {
+        match self {
+            Self::Latency { percent, .. } => Some(1.0 - percent / 100.0),
+            Self::MaxLoss(share) => Some(share),
+            Self::MinThroughput(_) => None,
+        }
+    }
+
+    /// The latency past which a completed task misses it.
+    pub(crate) fn within(self) -> Option<Duration> {
+        match self {
+            Self::Latency { within, .. } => Some(within),
+            _ => None,
+        }
+    }
+}
+
+impl Terms {
+    fn check(&self, loads: &[Load], method: &Method) -> Result<(), Fault> {
+        let fits = self.headroom.is_none_or(|share| share <= 100.0);
+        require(fits, "headroom", "must be between 0% and 10000%")?;
+        let closed = loads.iter().any(Load::is_closed);
+        let rateless = self.headroom > Some(0.0) && loads.iter().any(|load| load.rate().is_none());
+        require(
+            !rateless,
+            "headroom",
+            "needs a load that has a rate, which a closed loop has not",
+        )?;
+        let Some(window) = self.window.map(Time::get) else {
+            return Ok(());
+        };
+        require(
+            !closed,
+            "window",
+            "needs tasks that arrive by themselves, not a closed loop",
+        )?;
+        let longest = loads.iter().map(|load| load.measured(method).end).max();
+        let shortest = longest
+            .unwrap_or_default()
+            .div_f64(limits::WINDOWS)
+            .max(Duration::from_millis(1));
+        let message = format_args!(
+            "must be between {} and 7days for this load",
+            number::time(shortest)
+        );
+        require(window >= shortest, "window", message)
+    }
 }
 
 impl Goals {
@@ -130,16 +197,25 @@ impl Objective {
         self.overall.latencies().last().map(|(_, _, within)| within)
     }
 
+    /// The longest time that any goal names.
+    pub(crate) fn loosest(&self) -> Option<Duration> {
+        self.all()
+            .flat_map(Goals::latencies)
+            .map(|(_, _, within)| within)
+            .max()
+    }
+
     /// The shortest time that any goal names.
-    pub(super) fn tightest(&self) -> Option<Duration> {
+    pub(crate) fn tightest(&self) -> Option<Duration> {
         self.all()
             .flat_map(Goals::latencies)
             .map(|(_, _, within)| within)
             .min()
     }
 
-    pub(super) fn check(&self, loads: &[Load]) -> Result<(), Fault> {
+    pub(super) fn check(&self, loads: &[Load], method: &Method) -> Result<(), Fault> {
         self.overall.check()?;
+        self.terms.check(loads, method)?;
         let known = loads
             .iter()
             .flat_map(Load::class_names)
@@ -190,6 +266,10 @@ impl fmt::Display for Objective {
             let other = if some_may_be { "other " } else { "" };
             goals.push(format!("no {other}task lost"));
         }
+        let Terms { headroom, window } = &self.terms;
+        goals.extend(window.map(|time| format!("in every {}", number::time(time.get()))));
+        let headroom = headroom.filter(|share| *share > 0.0);
+        goals.extend(headroom.map(|share| format!("at {} more load too", number::percent(share))));
         write!(f, "{}", goals.join(", "))
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Pool {
     pub keep_alive: Duration,
     pub allow_core_timeout: bool,
     pub growth: Growth,
+    #[serde(default, with = "humantime_serde")]
+    pub start_within: Option<Duration>,
     pub factory: String,
     pub name: Option<String>,
 }
@@ -41,7 +43,7 @@ impl Pool {
             keep_alive: Some(self.keep_alive).filter(|time| *time != DEFAULT_KEEP_ALIVE),
             allow_core_timeout: self.allow_core_timeout.then_some(true),
             growth: Some(self.growth).filter(|growth| *growth != Growth::QueueFirst),
-            start_within: None,
+            start_within: self.start_within,
             name: self.name.clone(),
         }
     }
@@ -85,6 +87,7 @@ impl Pool {
             config
                 .allow_core_timeout
                 .map(|_| "core time-out".to_owned()),
+            (config.start_within).map(|t| format!("start within {}", time(t))),
             config.factory.map(|name| format!("{name} factory")),
         ];
         itertools::join(parts.into_iter().flatten(), ", ")

@@ -9,7 +9,7 @@ use super::experiment::Context;
 use super::fault::{Fault, require, within};
 use super::load::mean_service;
 use super::workload::ClassKeys;
-use super::{Arrivals, Class, Service, Work, Workload};
+use super::{Arrivals, Class, Clock, Incidental, Objective, Service, Work, Workload};
 use crate::trace::Trace;
 use crate::{limits, number};
 
@@ -31,18 +31,14 @@ pub(crate) struct Replay {
     pub speedup: f64,
     /// Shrinks the gaps between arrivals only, so the load grows.
     pub crowding: f64,
+    /// Where in the file it begins.
+    #[serde(default)]
+    offset_s: Incidental<f64>,
+    /// Stored results do not hold the rows, and comparisons leave them to the checksum.
     #[serde(skip)]
-    pub trace: Loaded,
-}
-
-/// The rows, which stored results do not hold and comparisons leave to the checksum.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Loaded(Option<Arc<Trace>>);
-
-impl PartialEq for Loaded {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
+    trace: Incidental<Option<Arc<Trace>>>,
+    #[serde(skip)]
+    pub longest_service: Incidental<Duration>,
 }
 
 impl Replay {
@@ -53,14 +49,20 @@ impl Replay {
             .expect("loads are scheduled from a plan, not from stored results")
     }
 
+    /// A moment of the load's own time, as `from` and `to` count in the file.
+    pub(crate) fn in_file(&self, seconds: f64) -> String {
+        let seconds = (seconds * self.crowding).min(self.span.as_secs_f64()) + self.offset_s.0;
+        number::offset(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    }
+
     pub(super) fn rate(&self) -> Option<f64> {
         let rate = self.rows as f64 / self.span.as_secs_f64() * self.crowding;
         rate.is_finite().then_some(rate)
     }
 
-    /// Real time from the first arrival to the last.
-    pub(super) fn length(&self) -> Duration {
-        let seconds = self.span.as_secs_f64() / (self.speedup * self.crowding);
+    /// From the first arrival to the last, in the load's own time.
+    pub(crate) fn length(&self) -> Duration {
+        let seconds = self.span.as_secs_f64() / self.crowding;
         Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
     }
 }
@@ -73,7 +75,8 @@ pub(super) fn resolve(
 ) -> Result<Vec<Arrivals>, Fault> {
     let missing = || Fault::new("arrivals", "a replay needs a file: add trace = \"FILE\"");
     let path: &Path = keys.trace.as_deref().ok_or_else(missing)?;
-    let trace = Trace::read(path, &keys.reading).map_err(|error| Fault::new("trace", error))?;
+    let mut trace = Trace::read(path, &keys.reading).map_err(|error| Fault::new("trace", error))?;
+    trace.spread_over_ticks();
     context.notes.extend_from_slice(trace.notes());
     let ranked = keys.class.iter().position(|class| class.priority.is_some());
     if let Some(index) = ranked.filter(|_| trace.has_priorities()) {
@@ -96,7 +99,9 @@ pub(super) fn resolve(
         checksum: checksum(&trace),
         speedup: speedup(keys, &trace, classes, context)?,
         crowding: 1.0,
-        trace: Loaded(Some(Arc::new(trace))),
+        offset_s: Incidental(keys.reading.from.unwrap_or_default().as_secs_f64()),
+        longest_service: Incidental(trace.longest_service().unwrap_or_default()),
+        trace: Incidental(Some(Arc::new(trace))),
     };
     let mut replays = vec![recorded.clone()];
     if !keys.rate.is_empty() {
@@ -116,12 +121,15 @@ pub(super) fn resolve(
         };
         replays = keys.rate.iter().map(at).collect();
     }
-    let fits = replays.iter().all(|replay| replay.length() <= limits::TIME);
-    require(
-        fits,
-        "trace",
-        "one replay would take over 7 days; choose a part with `from` and `to`",
-    )?;
+    let limit = match context.clock {
+        Clock::Real => limits::TIME,
+        Clock::Virtual => limits::SIMULATED_TIME,
+    };
+    let fits = |replay: &Replay| replay.length() <= limit.mul_f64(replay.speedup);
+    let days = limit.as_secs() / 86_400;
+    let message =
+        format_args!("one replay would take over {days} days; choose a part with `from` and `to`");
+    require(replays.iter().all(fits), "trace", message)?;
     Ok(replays.into_iter().map(Arrivals::Trace).collect())
 }
 
@@ -175,8 +183,15 @@ fn take_service_times(
             .notes
             .push("The trace has durations, so `mean` and `service` are not used.".into());
     }
-    let chose_work = keys.work.is_some() || keys.class.iter().any(|class| class.work.is_some());
-    let too_short_to_sleep = mean < SHORTEST_MEAN && !chose_work;
+    let (recorded, unstated) = (trace.cpu_share(), |class: &Class| {
+        !keys.states_work(&class.name)
+    });
+    if recorded.is_some() && !classes.iter().all(unstated) {
+        let note = "The plan says how much tasks compute, which overrules the trace's CPU times.";
+        context.notes.push(note.into());
+    }
+    let too_short_to_sleep =
+        mean < SHORTEST_MEAN && recorded.is_none() && classes.iter().all(unstated);
     if too_short_to_sleep {
         context
             .notes
@@ -186,6 +201,8 @@ fn take_service_times(
         (class.service, class.mean) = (Service::Recorded, mean);
         if too_short_to_sleep {
             class.work = Work::Cpu;
+        } else if let Some(share) = recorded.filter(|_| unstated(class)) {
+            class.work = Work::Recorded(share);
         }
     }
     Ok(())
@@ -195,29 +212,34 @@ fn speedup(
     keys: &Workload,
     trace: &Trace,
     classes: &[Class],
-    context: &Context<'_>,
+    context: &mut Context<'_>,
 ) -> Result<f64, Fault> {
     let real_work = classes.iter().any(Class::is_registered);
     let mean = mean_service(classes);
     let Some(speedup) = keys.speedup else {
-        let shortest = context
-            .objective
-            .tightest()
-            .map_or(mean, |time| time.min(mean));
+        if real_work || context.clock == Clock::Virtual {
+            return Ok(1.0);
+        }
         let rows = trace.rows().len() as f64;
         // The seconds that the arrivals take, at the highest rate and at the lowest.
         let spans = keys.rate.iter().map(|rate| rows / rate).minmax();
         let own_span = trace.span().as_secs_f64();
         let (densest, longest) = spans.into_option().unwrap_or((own_span, own_span));
-        let bounds = [
-            longest / context.method.duration.as_secs_f64(),
-            shortest.div_duration_f64(SAFE_MEAN),
-            SAFE_RATE * densest / rows,
-        ];
-        let fastest = bounds.into_iter().fold(f64::INFINITY, f64::min);
-        return Ok(if real_work { 1.0 } else { round_down(fastest) });
+        let wanted = longest / context.method.duration.as_secs_f64();
+        return Ok(safe_speedup(
+            wanted,
+            mean,
+            rows / densest,
+            context.objective,
+        ));
     };
     within("speedup", speedup, 0.001..=1e9)?;
+    if context.clock == Clock::Virtual {
+        context
+            .notes
+            .push("`speedup` has no effect on a simulation.".into());
+        return Ok(1.0);
+    }
     let real_time = !real_work || speedup == 1.0;
     require(
         real_time,
@@ -233,6 +255,20 @@ fn speedup(
     );
     require(speedup <= fastest, "speedup", message)?;
     Ok(speedup)
+}
+
+/// As much of the speed-up `wanted` as a real trial can bear with tasks that take `typical`.
+pub(crate) fn safe_speedup(
+    wanted: f64,
+    typical: Duration,
+    rate: f64,
+    objective: &Objective,
+) -> f64 {
+    let shortest = objective
+        .tightest()
+        .map_or(typical, |time| time.min(typical));
+    let bounds = [shortest.div_duration_f64(SAFE_MEAN), SAFE_RATE / rate];
+    round_down(bounds.into_iter().fold(wanted, f64::min))
 }
 
 /// Rounds down to one significant digit, but not below 1.
@@ -253,6 +289,18 @@ fn checksum(trace: &Trace) -> u32 {
                 .map(u64::to_le_bytes)
                 .as_flattened(),
         );
+        // Rows without these keep the checksum that stored results have for them.
+        if row.cpu_share().is_some() || row.start_within().is_some() || row.tag() != 0 {
+            let deadline = row
+                .start_within()
+                .map_or(u64::MAX, |it| it.as_nanos() as u64);
+            let cpu = u64::from(row.cpu_share().unwrap_or(-1.0).to_bits());
+            sum.update(
+                [deadline, cpu << 32 | u64::from(row.tag())]
+                    .map(u64::to_le_bytes)
+                    .as_flattened(),
+            );
+        }
     }
     sum.finalize()
 }

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::value::text_of;
+
 /// A share above zero, such as a margin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Share(f64);
@@ -31,18 +33,35 @@ pub(super) fn parse(text: &str) -> Result<f64, String> {
     }
 }
 
+/// Reads a part of a whole, where 1 can only mean all of it.
+pub(super) fn parse_part(text: &str) -> Result<f64, String> {
+    let whole = text.trim().parse().ok().filter(|number| *number == 1.0);
+    let part = whole.or(parse(text).ok()).filter(|part| *part <= 1.0);
+    part.ok_or_else(|| format!("must be between 0 and 1, or \"0%\" and \"100%\", not {text}"))
+}
+
 /// [`parse`], for an optional key.
 pub(super) fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    read_with(deserializer, parse)
+}
+
+/// [`parse_part`], for an optional key.
+pub(super) fn read_part<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    read_with(from, parse_part)
+}
+
+fn read_with<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    parse: fn(&str) -> Result<f64, String>,
+) -> Result<Option<f64>, D::Error> {
     let value = Option::<toml::Value>::deserialize(deserializer)?;
     let share = value.map(|value| parse(&text_of(value)).map_err(Error::custom));
     share.transpose()
 }
 
-fn text_of(value: toml::Value) -> String {
-    match value {
-        toml::Value::String(text) => text,
-        other => other.to_string(),
-    }
+/// Writes an optional share so that [`parse`] reads it back, even above 100%.
+pub(super) fn write<S: Serializer>(share: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    share.map(Share).serialize(serializer)
 }
 
 impl FromStr for Share {

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::fault::{Fault, Step, require};
 use super::value::is_empty_list;
-use super::{Objective, Plan, Timing, Workload};
+use super::{Clients, Objective, Plan, Timing, Workload};
 use crate::trace::TraceOptions;
 
 pub(super) fn read_plan(mut table: Table) -> Result<Plan, Fault> {
@@ -43,6 +43,7 @@ fn read_workload(table: Value) -> Result<Workload, Fault> {
     // Among flattened keys serde cannot say which is at fault, so these are first read alone.
     if table.is_table() {
         deserialize::<TraceOptions>(table.clone())?;
+        deserialize::<Clients>(table.clone())?;
     }
     read_table(table, &["name", "class"])
 }
@@ -61,7 +62,8 @@ fn read_objective(overall: Value, classes: Option<Value>) -> Result<Objective, F
         Ok((name, goals))
     };
     Ok(Objective {
-        overall: read_table(overall, &["class"])?,
+        overall: read_table(overall.clone(), &["headroom", "window", "class"])?,
+        terms: deserialize(overall)?,
         class: classes
             .into_iter()
             .map(read_class)

@@ -14,30 +14,33 @@ const VALUES: &[&str] = &[
     "0", "1", "2", "-1", "0.5", "1e-320", "1e308", "nan", "inf", "9223372036854775807", "32768", "true",
     "''", "'0s'", "'1ns'", "'1ms'", "'7days'", "'584942417355y'", "'unbounded'", "'closed'", "'bursts'",
     "'trace'", "'constant'", "'lognormal'", "'bimodal'", "'cpu'", "'block'", "'synchronous'",
-    "'threads-first'", "[]", "[[]]", "[1, 2]", "[1, 'a']", "{}", "{ a = 1 }", "[{ name = 'a' }]",
+    "'threads-first'", "'2..4'", "'50%'", "[]", "[[]]", "[1, 2]", "[1, 'a']", "{}", "{ a = 1 }", "[{ name = 'a' }]",
     "[{ name = 'a', mean = '7days', share = 1e9 }]", "1979-05-27",
 ];
 
 #[rustfmt::skip]
 const TABLES: &[(&str, &[&str])] = &[
-    ("", &["trials", "duration", "warmup", "drain", "grace", "seed", "budget", "pool", "workload"]),
+    ("", &["trials", "duration", "warmup", "drain", "grace", "seed", "budget", "cores", "pool", "workload"]),
     ("[pool]", &["queue", "capacity", "policy", "block_timeout", "threads", "core_threads",
-                 "max_threads", "keep_alive", "allow_core_timeout", "growth", "factory", "name"]),
+                 "max_threads", "keep_alive", "allow_core_timeout", "growth", "factory", "name", "start_within"]),
     ("[[workload]]", &["name", "arrivals", "rate", "burst", "in_flight", "producers", "work", "service",
-                       "mean", "cv", "slow_share", "slow_factor", "trace", "speedup", "class", "unit"]),
-    ("[objective]", &["latency_p50", "latency_p99", "max_loss", "min_throughput", "class"]),
+                       "mean", "cv", "slow_share", "slow_factor", "trace", "speedup", "class", "unit",
+                       "cpu_share", "backend", "timeout", "retries", "backoff"]),
+    ("[objective]", &["latency_p50", "latency_p99", "max_loss", "min_throughput", "class", "headroom", "window"]),
 ];
 
 /// Returns whether the plan was accepted.
 fn read(text: &str, calibration: Calibration) -> bool {
     let source = Source::named("plan.toml", text);
-    let resolve = |plan| Experiment::new(plan, &Harness::default()).map_err(|f| source.explain(f));
+    let mode = [Mode::Measure, Mode::Simulate, Mode::Tune][text.len() % 3];
+    let resolve =
+        |plan| Experiment::resolve(plan, &Harness::default(), mode).map_err(|f| source.explain(f));
     match source.plan().and_then(resolve) {
         Ok(Experiment { design, .. }) => {
             let load = &design.loads[0];
             let tasks = load.rate().unwrap_or(0.0) * load.trial_time(&design.method).as_secs_f64();
             if tasks < 1e4 {
-                Spec::new(&design, Cell { load: 0, pool: 0 }, 1, calibration);
+                Spec::new(design.order(Cell { load: 0, pool: 0 }, 1), calibration);
             }
             true
         }

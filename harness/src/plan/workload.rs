@@ -10,9 +10,12 @@ use super::experiment::Context;
 use super::fault::{Fault, positive, require, within};
 use super::load::mean_service;
 use super::value::list;
-use super::{Arrivals, Class, Load, Method, Service, Time, Work, replay};
-use crate::limits;
+use super::{
+    Arrivals, Class, Clients, Clock, Incidental, Length, Load, Method, Mode, Service, Time, Work,
+};
+use super::{replay, share};
 use crate::trace::{MAX_CLASSES, TraceOptions};
+use crate::{BUILT_IN_WORK, limits};
 
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,6 +42,13 @@ pub(crate) struct Workload {
     /// `sleep`, `cpu` or a registered name [default: sleep]
     #[arg(long, value_name = "NAME")]
     pub work: Option<String>,
+    /// The part of a task that computes, such as 30%; the rest waits [default: from the work, or the trace]
+    #[arg(long, value_name = "SHARE", value_parser = share::parse_part)]
+    #[serde(deserialize_with = "share::read_part")]
+    pub cpu_share: Option<f64>,
+    /// How many tasks can wait at once, as with a database's connections [default: no limit]
+    #[arg(long, value_name = "N")]
+    pub backend: Option<usize>,
     /// How service times are spread [default: exponential]
     #[arg(long, value_name = "KIND")]
     pub service: Option<ServiceKind>,
@@ -64,6 +74,9 @@ pub(crate) struct Workload {
     pub class: Vec<ClassKeys>,
     #[command(flatten)]
     #[serde(flatten)]
+    pub clients: Clients,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub reading: TraceOptions,
 }
 
@@ -74,7 +87,10 @@ pub(crate) struct ClassKeys {
     pub name: String,
     pub share: Option<f64>,
     pub priority: Option<i32>,
+    pub tag: Option<u32>,
     pub work: Option<String>,
+    #[serde(default, deserialize_with = "share::read_part")]
+    pub cpu_share: Option<f64>,
     pub service: Option<ServiceKind>,
     pub mean: Option<Time>,
 }
@@ -116,7 +132,7 @@ impl Workload {
             ArrivalKind::Poisson
         };
         let kind = self.arrivals.unwrap_or(implied);
-        self.check(kind)?;
+        self.check(kind, context.clock)?;
         let mut classes = self.classes(context)?;
         let rates = || {
             self.rate
@@ -135,6 +151,8 @@ impl Workload {
             ArrivalKind::Trace => replay::resolve(self, &mut classes, context)?,
         };
         self.note_unused_keys(kind, &classes, &mut context.notes);
+        let assumes_waiting =
+            (classes.iter()).all(|it| it.work == Work::Sleep && !self.states_work(&it.name));
         let file = self.trace.as_deref().and_then(|path| path.file_stem());
         let load = |arrivals: Arrivals| Load {
             workload: match (&self.name, file) {
@@ -145,15 +163,46 @@ impl Workload {
             arrivals,
             producers: self.producers.unwrap_or(1),
             classes: classes.clone(),
+            cores: context.timing.cores,
+            backend: self.backend,
+            clients: self.clients,
+            length: Incidental(None),
+            assumes_waiting: Incidental(assumes_waiting),
+            variant: None,
         };
-        let loads = arrivals.into_iter().map(load).collect_vec();
-        for load in &loads {
+        let mut loads = arrivals.into_iter().map(load).collect_vec();
+        for load in &mut loads {
+            load.length.0 = length(load, context);
             check_size(load, context.method)?;
         }
         Ok(loads)
     }
 
-    fn check(&self, kind: ArrivalKind) -> Result<(), Fault> {
+    /// Whether any of its tasks run a body of the user's.
+    pub(super) fn names_a_body(&self) -> bool {
+        let mut names = self
+            .class
+            .iter()
+            .flat_map(|class| &class.work)
+            .chain(&self.work);
+        names.any(|name| !BUILT_IN_WORK.contains(&name.as_str()))
+    }
+
+    /// Whether the plan says how much the tasks of the class `name` compute.
+    pub(super) fn states_work(&self, name: &str) -> bool {
+        let own = |class: &ClassKeys| {
+            class.name == name && (class.work.is_some() || class.cpu_share.is_some())
+        };
+        self.work.is_some() || self.cpu_share.is_some() || self.class.iter().any(own)
+    }
+
+    fn check(&self, kind: ArrivalKind, clock: Clock) -> Result<(), Fault> {
+        within("backend", self.backend.unwrap_or(1), 1..=limits::BACKLOG)?;
+        self.clients.check()?;
+        if let Some(key) = self.clients.key().filter(|_| clock == Clock::Real) {
+            let message = "real trials have no clients that give up; `simulate` has, and `tune` unless the work is registered";
+            return Err(Fault::new(key, message));
+        }
         self.rate
             .iter()
             .try_for_each(|&rate| positive("rate", rate))?;
@@ -191,6 +240,7 @@ impl Workload {
             ("`cv`", self.cv.is_some() && !lognormal, "service = \"lognormal\""),
             ("`slow_share`", self.slow_share.is_some() && !bimodal, "service = \"bimodal\""),
             ("`slow_factor`", self.slow_factor.is_some() && !bimodal, "service = \"bimodal\""),
+            ("`backoff`", self.clients.backoff.is_some() && self.clients.pause(0).is_none(), "`retries`"),
             ("`speedup`", self.speedup.is_some() && !replays, "a trace"),
             ("A reading key such as `from`", self.reading != TraceOptions::default() && !replays, "a trace"),
         ];
@@ -236,10 +286,21 @@ impl Workload {
     pub(super) fn class(&self, keys: &ClassKeys, context: &Context<'_>) -> Result<Class, Fault> {
         let share = keys.share.unwrap_or(1.0);
         within("share", share, 1e-9..=1e9)?;
+        // A class that names its own work leaves the workload's share behind.
+        let cpu_share = keys
+            .cpu_share
+            .or(self.cpu_share.filter(|_| keys.work.is_none()));
         let work = match keys.work.as_deref().or(self.work.as_deref()) {
-            None | Some("sleep") => Work::Sleep,
-            Some("cpu") => Work::Cpu,
-            Some(name) if context.works.contains(&name) => Work::Registered(name.into()),
+            None | Some("sleep") => Work::computing(cpu_share.unwrap_or(0.0)),
+            Some("cpu") => Work::computing(cpu_share.unwrap_or(1.0)),
+            Some(name) if context.works.contains(&name) => {
+                let real = "a registered body cannot be simulated; `sweep` and `tune` measure it";
+                require(context.clock == Clock::Real, "work", real)?;
+                let own = "a registered body does its own computing and waiting";
+                require(cpu_share.is_none(), "cpu_share", own)?;
+                require(self.backend.is_none(), "backend", own)?;
+                Work::Registered(name.into())
+            }
             Some(name) => return Err(Fault::unknown("work", name, &context.works)),
         };
         let cv = self.cv.unwrap_or(2.0);
@@ -252,6 +313,7 @@ impl Workload {
             name: keys.name.clone(),
             share,
             priority: keys.priority.unwrap_or(0),
+            tag: keys.tag.unwrap_or(0),
             work,
             service: match keys
                 .service
@@ -274,6 +336,35 @@ impl Workload {
     }
 }
 
+/// The length of the load's trials, unless the plan or a trace gives it.
+fn length(load: &Load, context: &Context<'_>) -> Option<Length> {
+    let Context { method, timing, .. } = *context;
+    let outlasts_plan = context.mode == Mode::Tune && context.clock == Clock::Virtual;
+    if load.replay().is_some() || timing.duration.is_some() && !outlasts_plan {
+        return None;
+    }
+    let mut length = match context.clock {
+        Clock::Real => Length::real(load, load.mean_service(), 0.0, method),
+        Clock::Virtual => {
+            let threads = if context.derives_sizes {
+                usize::MAX
+            } else {
+                context.largest_pool
+            };
+            let needed = Length::simulated(load, context.objective, threads);
+            let duration = timing.duration.map_or(Duration::ZERO, Time::get);
+            Length {
+                duration: needed.duration.max(duration),
+                ..needed
+            }
+        }
+    };
+    if let Some(stated) = timing.warmup.filter(|_| !outlasts_plan) {
+        length.warmup = stated.get();
+    }
+    Some(length)
+}
+
 /// Refuses a rate at which a trial would be empty, or too large.
 fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
     let (rate, burst) = match load.arrivals {
@@ -281,8 +372,12 @@ fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
         Arrivals::Constant { rate } | Arrivals::Poisson { rate } => (rate, 1),
         Arrivals::Bursts { rate, burst } => (rate, burst),
     };
+    let duration = load
+        .length
+        .0
+        .map_or(method.duration, |length| length.duration);
     let empty = "no task would arrive in a trial; raise the rate or the duration";
-    require(rate * method.duration.as_secs_f64() >= 1.0, "rate", empty)?;
+    require(rate * duration.as_secs_f64() >= 1.0, "rate", empty)?;
     let too_rare = "bursts would come over 7 days apart; lower this or raise the rate";
     require(
         burst as f64 / rate <= limits::TIME.as_secs_f64(),
@@ -294,6 +389,6 @@ fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
         format_args!("a trial may offer {limit} tasks at most; lower the rate or the duration");
     let tasks = || rate * load.trial_time(method).as_secs_f64();
     // The first test keeps an absurd rate from the arithmetic of the second.
-    let fits = rate * method.duration.as_secs_f64() <= limit as f64 && tasks() <= limit as f64;
+    let fits = rate * duration.as_secs_f64() <= limit as f64 && tasks() <= limit as f64;
     require(fits, "rate", too_many)
 }

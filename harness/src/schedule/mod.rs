@@ -1,20 +1,21 @@
-//! Fixes, before a trial starts, when each task arrives and how long it takes.
+//! Fixes when each task arrives and how long it takes, for a real trial and a simulated one alike.
 //!
 //! Nothing that the pool does can change a schedule, so a stalled pool cannot hide its stall.
 
 mod arrivals;
+mod replay;
 mod service;
 
 use std::time::Duration;
 
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Arrivals, Load, Method, Replay};
+use crate::plan::{Arrivals, Class, Load, Method};
 use service::Mix;
 
-/// Tasks that a closed loop goes round.
+/// Tasks that a real closed loop goes round.
 const CYCLE: usize = 8192;
 
 /// One task. Times are real nanoseconds from the trial's start.
@@ -24,16 +25,31 @@ pub(crate) struct PlannedTask {
     pub service_ns: u64,
     pub priority: i32,
     pub class: u16,
+    /// Travel apart, since the first trial protocol has none.
+    #[serde(skip)]
+    pub details: Details,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Details {
+    /// Of the service time. A task computes first, and then waits.
+    pub cpu_share: f32,
+    pub tag: u32,
+    /// `u64::MAX` if the task has no deadline of its own.
+    pub start_within_ns: u64,
+}
+
+/// Tasks in order of arrival, drawn as they are needed.
+pub(crate) type Stream<'a> = Box<dyn Iterator<Item = PlannedTask> + 'a>;
+
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Schedule {
+pub(crate) struct Schedule<Tasks = Vec<PlannedTask>> {
     /// Tasks due before this are not measured.
     pub warmup: Duration,
     /// No task is due after this.
     pub end: Duration,
-    /// In order of arrival. A closed loop repeats them and ignores when they are due.
-    pub tasks: Vec<PlannedTask>,
+    /// In order of arrival. A closed loop ignores when they are due, and never runs out of them.
+    pub tasks: Tasks,
 }
 
 /// A generator for one purpose, independent of those for other `stream`s.
@@ -43,93 +59,130 @@ pub(crate) fn random(seed: u32, stream: u64) -> ChaCha8Rng {
     random
 }
 
+#[inline]
 pub(crate) fn nanos(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
+impl Default for Details {
+    fn default() -> Self {
+        Self {
+            cpu_share: 0.0,
+            tag: 0,
+            start_within_ns: u64::MAX,
+        }
+    }
+}
+
+impl PlannedTask {
+    fn of(classes: &[Class], class: usize, due_ns: u64, service_ns: f64) -> Self {
+        let Class {
+            priority,
+            tag,
+            ref work,
+            ..
+        } = classes[class];
+        Self {
+            due_ns,
+            service_ns: service_ns as u64,
+            priority,
+            class: class as u16,
+            details: Details {
+                cpu_share: work.cpu_share() as f32,
+                tag,
+                ..Details::default()
+            },
+        }
+    }
+
+    /// The service time, as the part that computes and the part that waits.
+    #[inline]
+    pub(crate) fn parts_ns(&self) -> (u64, u64) {
+        let cpu = match self.details.cpu_share {
+            0.0 => 0,
+            share => ((self.service_ns as f64 * f64::from(share)) as u64).min(self.service_ns),
+        };
+        (cpu, self.service_ns - cpu)
+    }
+}
+
 impl Schedule {
     pub(crate) fn new(load: &Load, method: &Method, seed: u32) -> Self {
-        let (warmup, end) = (method.warmup, load.trial_time(method));
-        // Separate streams keep the tasks the same at every rate.
-        let (timing, mut draws) = (random(seed, 0), random(seed, 1));
-        let due: Box<dyn Iterator<Item = f64>> = match load.arrivals {
-            Arrivals::Trace(ref replay) => {
-                let tasks = replayed(load, replay, &mut draws);
-                return Self {
-                    warmup: Duration::ZERO,
-                    end,
-                    tasks,
-                };
-            }
-            Arrivals::Closed { .. } => Box::new(std::iter::repeat_n(0.0, CYCLE)),
-            Arrivals::Constant { rate } => Box::new(arrivals::bursts(rate, 1, warmup..end)),
-            Arrivals::Bursts { rate, burst } => {
-                Box::new(arrivals::bursts(rate, burst, warmup..end))
-            }
-            Arrivals::Poisson { rate } => Box::new(arrivals::poisson(rate, timing)),
-        };
-        let mix = Mix::new(&load.classes);
-        let tasks = (due.map(|seconds| (seconds * 1e9).round() as u64))
-            .take_while(|due_ns| *due_ns < nanos(end))
-            .map(|due_ns| {
-                let class = mix.class(&mut draws);
-                PlannedTask {
-                    due_ns,
-                    service_ns: mix.service_ns(class, &mut draws) as u64,
-                    priority: load.classes[class].priority,
-                    class: class as u16,
-                }
-            })
-            .collect();
+        let Schedule { warmup, end, tasks } = Schedule::stream(load, method, seed);
+        let most = if load.is_closed() { CYCLE } else { usize::MAX };
+        let tasks = tasks.take(most).collect();
         Self { warmup, end, tasks }
     }
 
     pub(crate) fn longest_service(&self) -> Duration {
-        Duration::from_nanos(
-            self.tasks
-                .iter()
-                .map(|task| task.service_ns)
-                .max()
-                .unwrap_or(0),
-        )
+        let services = self.tasks.iter().map(|task| task.service_ns);
+        Duration::from_nanos(services.max().unwrap_or(0))
     }
 }
 
-fn replayed(load: &Load, replay: &Replay, draws: &mut ChaCha8Rng) -> Vec<PlannedTask> {
-    let (trace, mix) = (replay.trace(), Mix::new(&load.classes));
-    // A task that was never run has no duration, but was offered: it borrows another's.
-    let mut recorded = vec![Vec::new(); trace.classes().len().max(1)];
-    if trace.rows().iter().any(|row| row.service().is_none()) {
-        trace
-            .rows()
-            .iter()
-            .for_each(|row| recorded[row.class()].extend(row.service()));
-    }
-    let has_priorities = trace.has_priorities();
-    let tasks = trace.rows().iter().map(|row| {
-        let class = if trace.classes().is_empty() {
-            mix.class(draws)
-        } else {
-            row.class()
+impl<'a> Schedule<Stream<'a>> {
+    pub(crate) fn stream(load: &'a Load, method: &Method, seed: u32) -> Self {
+        let (measured, speedup) = (load.measured(method), load.speedup());
+        let (warmup, mut end) = (measured.start, measured.end);
+        // Separate streams keep the tasks the same at every rate.
+        let (timing, draws) = (random(seed, 0), random(seed, 1));
+        let tasks = match load.arrivals {
+            Arrivals::Trace(ref trace) => {
+                let tasks;
+                (tasks, end) = replay::tasks(load, trace, end, timing, draws);
+                tasks
+            }
+            Arrivals::Closed { .. } => drawn(load, std::iter::repeat(0.0), end, draws),
+            Arrivals::Constant { rate } => {
+                drawn(load, arrivals::bursts(rate, 1, measured), end, draws)
+            }
+            Arrivals::Bursts { rate, burst } => {
+                drawn(load, arrivals::bursts(rate, burst, measured), end, draws)
+            }
+            Arrivals::Poisson { rate } => drawn(load, arrivals::poisson(rate, timing), end, draws),
         };
-        let peers = &recorded[row.class()];
-        let service_ns = match row.service() {
-            Some(service) => nanos(service) as f64,
-            None if peers.is_empty() => mix.service_ns(class, draws),
-            None => nanos(peers[draws.random_range(0..peers.len())]) as f64,
-        };
-        PlannedTask {
-            due_ns: (nanos(row.arrival()) as f64 / (replay.speedup * replay.crowding)) as u64,
-            service_ns: (service_ns / replay.speedup) as u64,
-            priority: if has_priorities {
-                row.priority()
-            } else {
-                load.classes[class].priority
-            },
-            class: class as u16,
+        if speedup == 1.0 {
+            return Self { warmup, end, tasks };
         }
-    });
-    tasks.collect()
+        Self {
+            warmup: warmup.div_f64(speedup),
+            end: end.div_f64(speedup),
+            tasks: Box::new(tasks.map(move |task| sped_up(task, speedup))),
+        }
+    }
+}
+
+/// A task for each of the times `due`, in seconds, before `end`.
+fn drawn<'a>(
+    load: &'a Load,
+    due: impl Iterator<Item = f64> + 'a,
+    end: Duration,
+    mut draws: ChaCha8Rng,
+) -> Stream<'a> {
+    let (mix, end_ns) = (Mix::new(&load.classes), nanos(end));
+    let due = due.map(|seconds| (seconds * 1e9 + 0.5) as u64);
+    Box::new(
+        due.take_while(move |due_ns| *due_ns < end_ns)
+            .map(move |due_ns| {
+                let class = mix.class(&mut draws);
+                PlannedTask::of(
+                    &load.classes,
+                    class,
+                    due_ns,
+                    mix.service_ns(class, &mut draws),
+                )
+            }),
+    )
+}
+
+fn sped_up(mut task: PlannedTask, speedup: f64) -> PlannedTask {
+    let deadline = &mut task.details.start_within_ns;
+    for time in [&mut task.due_ns, &mut task.service_ns, deadline] {
+        if *time != u64::MAX {
+            *time = (*time as f64 / speedup) as u64;
+        }
+    }
+    task
 }
 
 #[cfg(test)]

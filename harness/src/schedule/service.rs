@@ -10,28 +10,41 @@ use crate::plan::{Class, Service};
 pub(super) struct Mix<'a> {
     classes: &'a [Class],
     shares: WeightedIndex<f64>,
+    /// For each class that has one.
+    lognormals: Vec<Option<LogNormal<f64>>>,
 }
 
 impl<'a> Mix<'a> {
     pub(super) fn new(classes: &'a [Class]) -> Self {
         let shares = WeightedIndex::new(classes.iter().map(|class| class.share));
+        let lognormal = |class: &Class| match class.service {
+            Service::Lognormal { cv } => LogNormal::from_mean_cv(1.0, cv).ok(),
+            _ => None,
+        };
         Self {
             classes,
+            lognormals: classes.iter().map(lognormal).collect(),
             shares: shares.expect("a checked plan has positive shares"),
         }
     }
 
+    #[inline]
     pub(super) fn class(&self, random: &mut ChaCha8Rng) -> usize {
-        random.sample(&self.shares)
+        match self.classes {
+            [_] => 0,
+            _ => random.sample(&self.shares),
+        }
     }
 
+    #[inline]
     pub(super) fn service_ns(&self, class: usize, random: &mut ChaCha8Rng) -> f64 {
-        let class = &self.classes[class];
+        let (class, lognormal) = (&self.classes[class], self.lognormals[class]);
         let times_mean = match class.service {
             Service::Constant | Service::Recorded => 1.0,
             Service::Exponential => random.sample(Exp1),
-            Service::Lognormal { cv } => random
-                .sample(LogNormal::from_mean_cv(1.0, cv).expect("a checked plan has a valid cv")),
+            Service::Lognormal { .. } => {
+                random.sample(lognormal.expect("a checked plan has a valid cv"))
+            }
             Service::Bimodal {
                 slow_share,
                 slow_factor,
@@ -44,6 +57,6 @@ impl<'a> Mix<'a> {
                 }
             }
         };
-        times_mean * class.mean.as_nanos() as f64
+        times_mean * super::nanos(class.mean) as f64
     }
 }

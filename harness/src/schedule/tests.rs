@@ -139,3 +139,36 @@ fn a_long_trace_is_scheduled_whole() {
     let tasks = schedule(&format!("trace = '{}'", file.path().display()), 1).tasks;
     assert_eq!(tasks.last().map(|task| task.due_ns), Some(99_999_000_000));
 }
+
+#[test]
+fn a_resampling_keeps_bursts_whole_and_apart_and_a_days_shape() {
+    // Bursts of ten, first a second apart and then a tenth of one, whose tasks say where they are from.
+    let due_ms = |burst: u64| burst.min(200) * 1000 + burst.saturating_sub(200) * 100;
+    let rows = (0..4000).map(|row| format!("{},{}\n", due_ms(row / 10), row / 10 + 1));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        format!("arrival_ms,service_ms\n{}", String::from_iter(rows)),
+    )
+    .unwrap();
+    let plan = format!(
+        "[[workload]]\ntrace = '{}'\nspeedup = 1\ntick = '0s'",
+        file.path().display()
+    );
+    let design = Experiment::new(Source::built_in(&plan).plan().unwrap(), &Harness::default())
+        .unwrap()
+        .design;
+    let load = design.loads[0].varied(crate::plan::Variant::Resampled);
+    let [one, other] = [1, 2].map(|seed| Schedule::new(&load, &design.method, seed));
+    assert_ne!(one, other);
+    let bursts = Vec::from_iter(one.tasks.chunk_by(|a, b| a.due_ns == b.due_ns));
+    for (place, burst) in (0..).zip(&bursts) {
+        assert!(burst.len() == 10 && (burst[0].service_ns / 1_000_000).abs_diff(place) < 60);
+    }
+    assert!(
+        bursts
+            .windows(2)
+            .all(|pair| pair[1][0].due_ns - pair[0][0].due_ns >= 100_000_000)
+    );
+    assert!(one.tasks.last().unwrap().due_ns <= nanos(one.end));
+}

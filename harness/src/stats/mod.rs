@@ -1,5 +1,6 @@
 //! From trials to ranked rows with intervals. A trial is one observation.
 
+mod agreement;
 mod assessment;
 mod estimate;
 mod measure;
@@ -8,12 +9,13 @@ mod theory;
 
 use std::collections::BTreeMap;
 
+pub(crate) use agreement::disagreement;
 pub(crate) use assessment::Assessment;
 pub(crate) use estimate::Estimate;
 pub(crate) use measure::Measure;
 pub(crate) use theory::Fit;
 
-use crate::plan::{Cell, Load, Pool};
+use crate::plan::{Cell, Clock, Load, Pool};
 use crate::store::{Results, Run, Trial, Tuning};
 use crate::trial::Measurement;
 
@@ -26,10 +28,11 @@ pub(crate) struct Report<'a> {
     pub groups: Vec<Group<'a>>,
 }
 
-/// Rows that may be compared: one workload at one rate on one kind of machine.
+/// Rows that may be compared: one workload at one rate, on one clock and one kind of machine.
 #[derive(Debug)]
 pub(crate) struct Group<'a> {
     pub load: &'a Load,
+    pub source: Clock,
     /// The index of the first of the run's hosts that is of this kind.
     pub host: usize,
     /// The latency by which rows are ranked. A closed loop has none, and is ranked by throughput.
@@ -43,7 +46,7 @@ pub(crate) struct Group<'a> {
 pub(crate) struct Row<'a> {
     pub cell: Cell,
     pub pool: &'a Pool,
-    /// Never empty.
+    /// Never empty. Those that are not sound are left out, unless all are.
     pub trials: Vec<&'a Trial>,
     /// All of the trials together.
     pub total: Measurement,
@@ -67,10 +70,15 @@ impl<'a> Report<'a> {
         let mut sorted = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for trial in &results.trials {
             let host = kind(trial.host).unwrap_or(trial.host);
-            let group = sorted.entry((host, trial.id.cell.load)).or_default();
+            let group = sorted
+                .entry((host, trial.id.cell.load, trial.id.source))
+                .or_default();
             group.entry(trial.id.cell).or_default().push(trial);
         }
-        let group = |((host, load), cells): ((usize, usize), BTreeMap<Cell, Vec<&'a Trial>>)| {
+        let group = |((host, load, source), cells): (
+            (usize, usize, Clock),
+            BTreeMap<Cell, Vec<&'a Trial>>,
+        )| {
             let load = &run.design.loads[load];
             let row =
                 |(cell, trials): (Cell, _)| Row::new(cell, &run.design.pools[cell.pool], trials);
@@ -79,6 +87,7 @@ impl<'a> Report<'a> {
             rank::rank(&mut rows, target_us);
             Group {
                 load,
+                source,
                 host,
                 target_us,
                 rows,
@@ -98,7 +107,7 @@ impl<'a> Report<'a> {
             .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
     }
 
-    /// False of a load at which a tuning only tried its choice's headroom.
+    /// False of a load that a tuning made from the plan's.
     pub(crate) fn is_planned(&self, group: &Group<'_>) -> bool {
         let load = group.rows[0].cell.load;
         self.tuning.is_none_or(|tuning| load < tuning.planned_loads)
@@ -110,6 +119,12 @@ impl<'a> Report<'a> {
             .and_then(|tuning| tuning.choice.or(tuning.nearest))
     }
 
+    /// The row of a cell, from the first kind of machine that has it.
+    pub(crate) fn find(&self, cell: Cell, source: Clock) -> Option<(&Group<'a>, &Row<'a>)> {
+        self.rows()
+            .find(|(group, row)| (row.cell, group.source) == (cell, source))
+    }
+
     /// Whether the run was measured on unlike machines or builds.
     pub(crate) fn has_unlike_hosts(&self) -> bool {
         self.groups
@@ -119,6 +134,19 @@ impl<'a> Report<'a> {
 }
 
 impl Group<'_> {
+    /// The load's label, and whether it was simulated.
+    pub(crate) fn label(&self) -> String {
+        match self.source {
+            Clock::Real => self.load.label(),
+            Clock::Virtual => format!("{} (simulated)", self.load.label()),
+        }
+    }
+
+    /// Whether any row has only spoiled trials, which leaves the best one unknown.
+    pub(crate) fn is_spoiled(&self) -> bool {
+        self.rows.iter().any(|row| row.spoilage().is_some())
+    }
+
     /// Whether the figures of any row are withheld, which leaves the best one unknown.
     pub(crate) fn is_distorted(&self) -> bool {
         self.rows.iter().any(|row| row.total.is_distorted())
@@ -126,7 +154,10 @@ impl Group<'_> {
 }
 
 impl<'a> Row<'a> {
-    fn new(cell: Cell, pool: &'a Pool, trials: Vec<&'a Trial>) -> Self {
+    fn new(cell: Cell, pool: &'a Pool, mut trials: Vec<&'a Trial>) -> Self {
+        if trials.iter().any(|trial| trial.is_sound()) {
+            trials.retain(|trial| trial.is_sound());
+        }
         let measurements: Vec<_> = trials.iter().map(|trial| &trial.measurement).collect();
         let total = Measurement::merge(&measurements);
         Self {
@@ -140,6 +171,13 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// How the machine disturbed the row, if it did so in every trial.
+    pub(crate) fn spoilage(&self) -> Option<&'a str> {
+        self.trials
+            .iter()
+            .find_map(|trial| trial.spoiled.as_deref())
+    }
+
     /// The rank, after a `=` if the row is within the noise of a better one.
     pub(crate) fn marked_rank(&self) -> Option<String> {
         let rank = self.rank?;
@@ -151,7 +189,8 @@ impl<'a> Row<'a> {
     pub(crate) fn flags(&self) -> impl Iterator<Item = &'static str> + use<> {
         let saturated = self.total.saturated.then_some("saturated");
         let distorted = self.total.is_distorted().then_some("distorted");
-        saturated.into_iter().chain(distorted)
+        let spoiled = self.spoilage().map(|_| "spoiled");
+        saturated.into_iter().chain(distorted).chain(spoiled)
     }
 
     /// A figure of all tasks, if it was measured.

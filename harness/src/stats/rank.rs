@@ -32,7 +32,7 @@ pub(super) fn target_us(load: &Load, objective: &Objective, rows: &[Row<'_>]) ->
 fn score(measurement: &Measurement, target_us: Option<f64>) -> Option<f64> {
     match target_us {
         Some(_) if measurement.is_distorted() => None,
-        Some(target_us) => measurement.all.on_time_ratio(target_us),
+        Some(target_us) => measurement.on_time_ratio(None, target_us),
         None => Measure::Throughput.of(measurement),
     }
 }
@@ -42,7 +42,10 @@ pub(super) fn rank(rows: &mut Vec<Row<'_>>, target_us: Option<f64>) {
     // Lower keys first. Among rows that are equally often on time, the shorter tail wins.
     let keyed = rows.drain(..).map(|row| {
         let (score, tail) = (score(&row.total), Measure::LatencyP99.of(&row.total));
-        let flags = (score.is_none(), row.total.saturated);
+        let flags = (
+            score.is_none() || row.spoilage().is_some(),
+            row.total.saturated,
+        );
         (flags, [-score.unwrap_or(0.0), tail.unwrap_or(0.0)], row)
     });
     *rows = keyed
@@ -54,7 +57,7 @@ pub(super) fn rank(rows: &mut Vec<Row<'_>>, target_us: Option<f64>) {
         .map(|(_, _, row)| row)
         .collect();
     for index in 0..rows.len() {
-        if score(&rows[index].total).is_none() {
+        if score(&rows[index].total).is_none() || rows[index].spoilage().is_some() {
             break;
         }
         let tied = is_tied(&rows[0], &rows[index], target_us);

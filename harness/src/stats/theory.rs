@@ -4,7 +4,7 @@
 use statrs::distribution::{Discrete, Poisson};
 
 use super::{Group, Row};
-use crate::plan::{Arrivals, Service, Work};
+use crate::plan::{Arrivals, Clock, Service};
 use crate::store::Run;
 
 /// Longer queues than this are left unchecked; a short trial does not settle in them anyway.
@@ -42,6 +42,7 @@ impl Fit {
         let applies = matches!(load.arrivals, Arrivals::Poisson { .. })
             && load.has_known_service()
             && matches!(&load.classes[..], [class] if class.service == Service::Exponential)
+            && (load.backend, load.clients.key(), pool.start_within) == (None, None, None)
             && pool.core_threads == pool.max_threads
             && pool.slots() <= LONGEST_QUEUE
             && ["array", "linked", "priority", "synchronous"].contains(&pool.queue.as_str())
@@ -59,15 +60,20 @@ impl Fit {
         // In the model an idle worker takes a task at once. A real task holds a slot until the
         // worker has woken, which makes the slots a loss system of their own. The timer's error
         // stands in for that time, since the pool has no part in it.
-        let wake_ups = Prediction::new(slots.max(1), 0, rate * total.timer_error_us / 1e6);
+        let simulated =
+            (run.hosts[group.host].overheads).filter(|_| group.source == Clock::Virtual);
+        let wake_us = simulated.map_or(total.timer_error_us, |it| it.wake_ns as f64 / 1e3);
+        let wake_ups = Prediction::new(slots.max(1), 0, rate * wake_us / 1e6);
         let settling_s = prediction.settling_time() * service_us / 1e6;
-        let cores = run.hosts[group.host].machine.cores;
-        let flaw = if load.classes[0].work == Work::Cpu && threads > cores {
+        let cores = load.cores.unwrap_or(run.hosts[group.host].machine.cores);
+        let measured = load.measured(method);
+        let flaw = if load.cpu_share() > 0.0 && threads > cores {
             Some("its threads share cores")
         } else if slots > 0 && wake_ups.loss_ratio > MOST_WAKE_LOSS {
             Some("its queue can fill while a worker wakes")
         } else if settling_s
-            > (method.warmup + method.duration.mul_f64(MOST_SETTLING)).as_secs_f64()
+            > (measured.start + (measured.end - measured.start).mul_f64(MOST_SETTLING))
+                .as_secs_f64()
         {
             Some("its queue needs longer to settle")
         } else {

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use serde::Serialize;
 
 use super::results::{require_run, whole_lines};
-use super::{RUN, Results, Run, TRIALS, TUNING, Trial, Tuning};
+use super::{FORMAT, RUN, Results, Run, TRIALS, TUNING, Trial, Tuning};
 
 /// Holds the folders of runs that were given none.
 const DEFAULT_PARENT: &str = "poolbench-results";
@@ -33,7 +33,7 @@ pub(crate) fn create_dir(dir: Option<&Path>) -> anyhow::Result<PathBuf> {
             .next()
             .is_none(),
         "{} is not empty, and results are never overwritten; name a new folder \
-         (`sweep` and `tune` continue an interrupted run with --resume)",
+         (`sweep`, `simulate` and `tune` continue an interrupted run with --resume)",
         dir.display()
     );
     Ok(dir.into())
@@ -128,6 +128,13 @@ impl Folder {
 
     pub(crate) fn results(&self) -> &Results {
         &self.results
+    }
+
+    /// Changes `run.json`, which must stay true of the trials so far.
+    pub(crate) fn amend(&mut self, change: impl FnOnce(&mut Run)) -> anyhow::Result<()> {
+        change(&mut self.results.run);
+        self.results.run.format_version = FORMAT;
+        write_json(&self.dir.join(RUN), &self.results.run)
     }
 
     pub(crate) fn append(&mut self, trial: Trial) -> anyhow::Result<()> {

@@ -4,14 +4,14 @@ use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::{bail, ensure};
 
-use super::{Purpose, Results};
+use super::Results;
 
 pub(crate) fn merge(dirs: &[PathBuf]) -> anyhow::Result<Results> {
     let mut merged: Option<Results> = None;
     let mut origins = HashMap::new();
     for dir in dirs {
         let mut part = Results::read(dir)?;
-        for trial in &part.trials {
+        for trial in part.trials.iter().filter(|trial| trial.is_sound()) {
             // The same cell on another kind of machine is a result of its own.
             let host = part.run.hosts[trial.host].to_string();
             if let Some(other) = origins.insert((trial.id, host), dir) {
@@ -25,9 +25,7 @@ pub(crate) fn merge(dirs: &[PathBuf]) -> anyhow::Result<Results> {
             merged = Some(part);
             continue;
         };
-        let sweeps = [&all.run, &part.run]
-            .iter()
-            .all(|run| run.command == Purpose::Sweep);
+        let sweeps = all.run.command.is_sweep() && all.run.command == part.run.command;
         ensure!(
             sweeps && all.run.design == part.run.design,
             "{} and {} are not sweeps of the same plan, so they cannot be merged",

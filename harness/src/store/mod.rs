@@ -5,6 +5,7 @@ mod folder;
 mod merge;
 mod results;
 mod run;
+mod tuning;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,12 +13,13 @@ pub(crate) use folder::{Folder, create_dir, replace};
 pub(crate) use merge::merge;
 pub(crate) use results::Results;
 pub(crate) use run::{Host, Purpose, Run, Shard};
+pub(crate) use tuning::{Headroom, Tuning};
 
-use crate::plan::{Cell, Method};
+use crate::plan::{Cell, Clock, Method};
 use crate::{schedule, trial::Measurement};
 
-/// Raised when a release could no longer read a folder as its predecessors wrote it.
-const FORMAT: u32 = 1;
+/// Raised when an earlier release would misread a folder. Format 1 has only measured trials.
+const FORMAT: u32 = 2;
 pub(crate) const RUN: &str = "run.json";
 const TRIALS: &str = "trials.jsonl";
 const TUNING: &str = "tuning.json";
@@ -37,6 +39,8 @@ pub(crate) struct TrialId {
     pub cell: Cell,
     pub phase: Phase,
     pub round: u32,
+    #[serde(default)]
+    pub source: Clock,
 }
 
 /// One line of `trials.jsonl`.
@@ -47,29 +51,16 @@ pub(crate) struct Trial {
     /// An index into the run's hosts.
     pub host: usize,
     pub measurement: Measurement,
+    /// How the machine disturbed it, each time that it was run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spoiled: Option<String>,
 }
 
-/// What `tune` decided. Numbers are indices into the run's pools and loads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Tuning {
-    pub choice: Option<usize>,
-    /// Pools of the same cost that met the objective too.
-    pub ties: Vec<usize>,
-    /// The pool that came closest, if there is no choice.
-    pub nearest: Option<usize>,
-    /// The plan's own loads come first; the rest are faster copies of them.
-    pub planned_loads: usize,
-    pub headroom: Vec<Headroom>,
-    /// False if the time budget ended the search.
-    pub complete: bool,
-    pub seconds: f64,
-}
-
-/// Between which two loads of one workload the choice stops meeting the objective.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Headroom {
-    pub holds: usize,
-    pub fails: Option<usize>,
+impl Trial {
+    /// Whether its figures say something of its pool.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.spoiled.is_none() && !self.measurement.is_distorted()
+    }
 }
 
 impl Phase {

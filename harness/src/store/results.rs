@@ -51,24 +51,13 @@ impl Results {
                 && trial.id.cell.pool < pools.len()
                 && trial.host < self.run.hosts.len()
         };
-        let tuning_fits = |tuning: &Tuning| {
-            let mut chosen = tuning
-                .choice
-                .iter()
-                .chain(&tuning.ties)
-                .chain(&tuning.nearest);
-            let mut tried = tuning
-                .headroom
-                .iter()
-                .flat_map(|h| h.fails.into_iter().chain([h.holds]));
-            chosen.all(|pool| *pool < pools.len())
-                && tried.all(|load| load < loads.len())
-                && tuning.planned_loads <= loads.len()
-        };
         !self.run.hosts.is_empty()
             && loads.iter().all(|load| !load.classes.is_empty())
             && self.trials.iter().all(fits)
-            && self.tuning.iter().all(tuning_fits)
+            && self
+                .tuning
+                .iter()
+                .all(|it| it.fits(loads.len(), pools.len()))
     }
 }
 

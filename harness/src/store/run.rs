@@ -7,6 +7,7 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::Phase;
 use crate::plan::{Cell, Design, Experiment, Plan};
+use crate::sim::Overheads;
 use crate::trial::{Build, Calibration};
 use crate::{number, os};
 
@@ -25,12 +26,16 @@ pub(crate) struct Run {
     pub plan: Plan,
     #[serde(rename = "resolved")]
     pub design: Design,
+    /// What the user heard of the plan and its traces.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Purpose {
     Sweep,
+    Simulate,
     Tune,
     Verify,
     Gate,
@@ -44,6 +49,8 @@ pub(crate) struct Host {
     /// Of the checkout that the harness was run in.
     pub commit: Option<String>,
     pub calibration: Calibration,
+    /// What its simulated trials add to tasks.
+    pub overheads: Option<Overheads>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +71,13 @@ pub(crate) struct Shard {
     count: usize,
 }
 
+impl Purpose {
+    /// Whether every cell gets every trial.
+    pub(crate) fn is_sweep(self) -> bool {
+        matches!(self, Self::Sweep | Self::Simulate)
+    }
+}
+
 impl Run {
     pub(crate) fn new(command: Purpose, experiment: &Experiment, shard: Option<Shard>) -> Self {
         let method = &experiment.design.method;
@@ -78,6 +92,7 @@ impl Run {
                 .collect(),
             plan: experiment.plan.clone(),
             design: experiment.design.clone(),
+            notes: experiment.notes.clone(),
         }
     }
 
@@ -105,6 +120,7 @@ impl Host {
             build: Build::current(),
             commit: commit(),
             calibration: Calibration::measure(),
+            overheads: None,
         }
     }
 

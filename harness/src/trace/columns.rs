@@ -23,6 +23,9 @@ pub(super) struct Columns {
     pub(super) duration: Option<Column>,
     pub(super) class: Option<Column>,
     pub(super) priority: Option<Column>,
+    pub(super) cpu: Option<Column>,
+    pub(super) deadline: Option<Column>,
+    pub(super) tag: Option<Column>,
     /// The day, in a table that keeps it apart from the time of day.
     pub(super) date: Option<Column>,
     /// The recorder's column, which marks the tasks that never ran.
@@ -78,10 +81,18 @@ impl Columns {
                 list(header)
             )));
         }
+        let deadline = free.lesser("deadline_column", &options.deadline_column, |name| {
+            name.is_any(name::DEADLINE) && name.unit.is_some()
+        })?;
         let timed = duration.is_some() || start.is_some() && end.is_some();
         if !timed && options.duration_column.is_none() {
             free.refuse_possible_duration()?;
         }
+        // Without a unit, `cpu` may be a core's number or a percentage.
+        let cpu = free.lesser("cpu_column", &options.cpu_column, |name| {
+            name.is_any(name::CPU) && name.unit.is_some()
+        })?;
+        let tag = free.lesser("tag_column", &options.tag_column, |name| name.is_any("tag"))?;
         let begin = free.first(name::BEGIN).filter(|_| end.is_some());
         if begin.is_some() && options.duration_column.is_none() {
             // A latency includes the wait, which the time from begin to end does not.
@@ -97,6 +108,9 @@ impl Columns {
             duration,
             class,
             priority,
+            cpu: cpu.filter(|_| timed),
+            deadline,
+            tag,
         })
     }
 }
@@ -148,6 +162,21 @@ impl<'a> Free<'a> {
             self.taken.extend(column.iter().map(|column| column.index));
         }
         Ok(column)
+    }
+
+    /// A column that a trace can do without, so a doubt about which it is refuses no file.
+    fn lesser(
+        &mut self,
+        key: &str,
+        named: &Option<String>,
+        is_known: impl Fn(&Name) -> bool,
+    ) -> Result<Option<Column>, Fault> {
+        let Some(named) = named else {
+            let column = self.all(is_known).into_iter().next();
+            self.taken.extend(column.iter().map(|column| column.index));
+            return Ok(column);
+        };
+        self.named(key, named)
     }
 
     fn known(&mut self, key: &str, known: Known) -> Result<Option<Column>, Fault> {

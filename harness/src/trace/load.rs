@@ -25,6 +25,16 @@ pub(super) struct Reading {
     pub(super) totals_left_out: usize,
 }
 
+impl Reading {
+    /// The time that the file gives for a row, which may be its end.
+    pub(super) fn written_ns(&self, row: &Row) -> i64 {
+        match self.columns[0].role {
+            "end" => row.arrival_ns.saturating_add(row.service_ns.max(0)),
+            _ => row.arrival_ns,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Used {
     pub(super) role: &'static str,
@@ -115,11 +125,8 @@ impl Loaded {
 
     /// A spreadsheet saves a Unix time as it shows it, `1.71050E+12`, which is right only to hours.
     pub(super) fn check_precision(&self) -> Result<(), Fault> {
-        let Used { role, name, form } = &self.reading.columns[0];
-        let written = |row: &Row| match *role {
-            "end" => row.arrival_ns.saturating_add(row.service_ns.max(0)),
-            _ => row.arrival_ns,
-        };
+        let Used { name, form, .. } = &self.reading.columns[0];
+        let written = |row: &Row| self.reading.written_ns(row);
         let mut times = self.rows.iter().map(written);
         let year_2001 = 1_000_000_000 * Unit::S.nanos();
         let is_rounded = |time| time >= year_2001 && time % (1000 * Unit::S.nanos()) == 0;

@@ -20,6 +20,7 @@ mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tick;
 mod time;
 
 use std::{path::Path, time::Duration};
@@ -28,7 +29,7 @@ use self::{error::Fault, load::Loaded, table::Table};
 pub(crate) use self::{error::TraceError, options::TraceOptions, summary::Summary};
 use crate::text;
 
-/// The most rows that a trace may have: 1.2 GB in memory.
+/// The most rows that a trace may have: 1.6 GB in memory.
 pub(crate) const MAX_ROWS: usize = 50_000_000;
 /// The most classes that a trace may have. Each gets histograms and a row in every report.
 pub(crate) const MAX_CLASSES: usize = 64;
@@ -38,17 +39,24 @@ const MAX_DAYS: i64 = 1000;
 const MAX_TITLE_ROWS: usize = 100;
 
 /// One task of a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Row {
     /// On the file's own clock while loading, then since the first arrival.
     arrival_ns: i64,
-    /// Negative if unknown, which keeps a row at 24 bytes.
+    /// Negative if unknown. This and the next two fields keep a row at 32 bytes.
     service_ns: i64,
+    /// Infinite for no deadline.
+    start_within_s: f32,
+    /// Of the service time, out of [`Row::ALL_CPU`]; more if unknown.
+    cpu: u16,
     priority: i32,
+    tag: u32,
     class: u8,
 }
 
 impl Row {
+    const ALL_CPU: u16 = u16::MAX - 1;
+
     /// The time since the trace's first arrival.
     pub(crate) fn arrival(self) -> Duration {
         Duration::from_nanos(self.arrival_ns.unsigned_abs())
@@ -67,6 +75,20 @@ impl Row {
     pub(crate) fn priority(self) -> i32 {
         self.priority
     }
+
+    pub(crate) fn tag(self) -> u32 {
+        self.tag
+    }
+
+    pub(crate) fn start_within(self) -> Option<Duration> {
+        let seconds = Some(self.start_within_s).filter(|seconds| seconds.is_finite());
+        seconds.map(Duration::from_secs_f32)
+    }
+
+    /// The part of the service time that computed, if the trace says.
+    pub(crate) fn cpu_share(self) -> Option<f32> {
+        (self.cpu <= Self::ALL_CPU).then(|| f32::from(self.cpu) / f32::from(Self::ALL_CPU))
+    }
 }
 
 /// The tasks of a recorded workload, in order of arrival.
@@ -76,6 +98,7 @@ pub(crate) struct Trace {
     classes: Vec<String>,
     notes: Vec<String>,
     reading: load::Reading,
+    tick: Option<Duration>,
 }
 
 impl Trace {
@@ -123,6 +146,19 @@ impl Trace {
         self.rows.iter().any(|row| row.priority != 0)
     }
 
+    /// The part of all service time that computed, over the rows that say.
+    pub(crate) fn cpu_share(&self) -> Option<f64> {
+        let known = |row: &Row| Some((row.service()?.as_secs_f64(), f64::from(row.cpu_share()?)));
+        let times = self.rows.iter().filter_map(known);
+        let (cpu, all) = (times.map(|(service, share)| (service * share, service)))
+            .reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+        (all > 0.0).then(|| cpu / all)
+    }
+
+    pub(crate) fn longest_service(&self) -> Option<Duration> {
+        self.services().max()
+    }
+
     /// What the user should hear once about how the file was read. Safe for a terminal.
     pub(crate) fn notes(&self) -> &[String] {
         &self.notes
@@ -135,29 +171,24 @@ impl Trace {
     fn arrange(loaded: Loaded, options: &TraceOptions) -> Result<Self, Fault> {
         loaded.check_precision()?;
         loaded.check_span()?;
+        tick::check(options)?;
         let mut rows = loaded.rows;
         // Stable: among equal times, the file's order is all that is known of the true one.
         rows.sort_by_key(|row| row.arrival_ns);
+        let tick = tick::of(&rows, &loaded.reading, options);
         start_at_zero(&mut rows);
         keep_window(&mut rows, options)?;
         start_at_zero(&mut rows);
         rows.shrink_to_fit();
 
         let mut notes = loaded.notes;
-        let together = rows.windows(2);
-        let together = together.filter(|pair| pair[0].arrival_ns == pair[1].arrival_ns);
-        if together.count() > rows.len() / 2 {
-            notes.push(
-                "most rows share their arrival time with another; if the times were rounded, \
-                 a replay is burstier than the real load was"
-                    .into(),
-            );
-        }
+        notes.extend(tick.map(tick::note));
         Ok(Self {
             classes: loaded.classes.renumber(&mut rows),
             rows,
             notes: notes.iter().map(|n| text::printable(n).into()).collect(),
             reading: loaded.reading,
+            tick,
         })
     }
 }

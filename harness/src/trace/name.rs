@@ -29,6 +29,8 @@ pub(super) const DURATION: Known = &[
     LATENCY,
 ];
 pub(super) const CLASS: Known = &["class taskclass"];
+pub(super) const CPU: &str = "cpu cputime";
+pub(super) const DEADLINE: &str = "startwithin";
 pub(super) const PRIORITY: Known = &["priority prio"];
 
 /// Text in a form that ignores letter case and how accents and wide letters are encoded.

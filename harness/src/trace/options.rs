@@ -25,6 +25,19 @@ pub(crate) struct TraceOptions {
     /// The column of priorities (higher runs first), or `none`
     #[arg(long, value_name = "NAME")]
     pub priority_column: Option<String>,
+    /// The column that says for how long each task computed, or `none`
+    #[arg(long, value_name = "NAME")]
+    pub cpu_column: Option<String>,
+    /// The column of tags, such as tenants, or `none`
+    #[arg(long, value_name = "NAME")]
+    pub tag_column: Option<String>,
+    /// The column that says how soon each task had to start, or `none`
+    #[arg(long, value_name = "NAME")]
+    pub deadline_column: Option<String>,
+    /// The step of the file's clock, over which arrivals are spread; 0s keeps them as written [default: from the times]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[serde(with = "humantime_serde")]
+    pub tick: Option<Duration>,
     /// The unit of times and durations whose unit the file does not give
     #[arg(long)]
     pub unit: Option<Unit>,

@@ -22,7 +22,41 @@ pub(super) struct RowReader<'a> {
     begin: Option<TimeColumn<'a>>,
     end: Option<TimeColumn<'a>>,
     duration: Option<TimeColumn<'a>>,
+    cpu: Option<Sparse<'a>>,
+    deadline: Option<Sparse<'a>>,
     pub(super) classes: Classes,
+}
+
+/// A column of times that a row may lack.
+struct Sparse<'a> {
+    times: TimeColumn<'a>,
+    /// Cells that hold something else than a time, and the fault of the first.
+    unread: (usize, Option<Fault>),
+}
+
+impl Sparse<'_> {
+    fn read(&mut self, cells: Cells<'_>) -> Result<Option<i64>, Fault> {
+        let cell = cells.text(self.times.column.index);
+        match (!cell.is_empty())
+            .then(|| self.times.read(&cell))
+            .transpose()
+        {
+            Err(fault) if fault.question.is_none() => {
+                self.unread.0 += 1;
+                self.unread.1.get_or_insert(fault);
+                Ok(None)
+            }
+            read => read,
+        }
+    }
+
+    fn note(&self) -> Option<String> {
+        let (cells, first) = (self.unread.0, &self.unread.1.as_ref()?.cause);
+        let name = quoted(&self.times.column.name.written);
+        Some(format!(
+            "took {cells} cell(s) of column {name} for empty; the first: {first}"
+        ))
+    }
 }
 
 impl<'a> RowReader<'a> {
@@ -36,7 +70,18 @@ impl<'a> RowReader<'a> {
             Some(TimeColumn::of_moments(column.as_ref()?, notation, options))
         };
         let durations = |column| TimeColumn::of_durations(column, notation, options);
+        // `duration_unit` overrules the name of the duration's column alone.
+        let lesser = TraceOptions {
+            duration_unit: None,
+            ..options.clone()
+        };
+        let sparse = |column| Sparse {
+            times: TimeColumn::of_durations(column, notation, &lesser),
+            unread: (0, None),
+        };
         Self {
+            cpu: columns.cpu.as_ref().map(sparse),
+            deadline: columns.deadline.as_ref().map(sparse),
             columns,
             notation,
             unit: options.unit,
@@ -50,7 +95,17 @@ impl<'a> RowReader<'a> {
 
     pub(super) fn read(&mut self, cells: Cells<'_>) -> Result<Row, Fault> {
         let (arrival_ns, service_ns) = self.times(cells)?;
+        let sparse =
+            |column: &mut Option<Sparse<'_>>| column.as_mut().map_or(Ok(None), |it| it.read(cells));
+        let (cpu, deadline) = (sparse(&mut self.cpu)?, sparse(&mut self.deadline)?);
+        // A task that computed on several threads is replayed on one.
+        let share = |(cpu, service): (i64, i64)| (cpu as f64 / service as f64).min(1.0);
+        let of_all = |share: f64| (share * f64::from(Row::ALL_CPU)).round() as u16;
+        let tag = |column: &Column| tag(&cells.text(column.index));
         let mut row = Row {
+            start_within_s: deadline.map_or(f32::INFINITY, |nanos| (nanos as f64 / 1e9) as f32),
+            cpu: cpu.zip(service_ns).map(share).map_or(u16::MAX, of_all),
+            tag: self.columns.tag.as_ref().map_or(0, tag),
             arrival_ns,
             service_ns: service_ns.unwrap_or(-1),
             priority: 0,
@@ -121,12 +176,16 @@ impl<'a> RowReader<'a> {
             ("duration", &self.duration),
         ];
         let timed = timed.map(|(role, time)| time.as_ref().map(|t| (role, t.column, t.form)));
+        let sparse = [("cpu", &self.cpu), ("deadline", &self.deadline)];
+        let sparse =
+            sparse.map(|(role, it)| it.as_ref().map(|it| (role, it.times.column, it.times.form)));
         let plain = [
             ("class", &self.columns.class),
             ("priority", &self.columns.priority),
+            ("tag", &self.columns.tag),
         ];
         let plain = plain.map(|(role, column)| Some((role, column.as_ref()?, None)));
-        let used = timed.into_iter().chain(plain).flatten();
+        let used = timed.into_iter().chain(sparse).chain(plain).flatten();
         used.map(|(role, column, form)| Used {
             role,
             name: column.name.written.clone(),
@@ -136,7 +195,8 @@ impl<'a> RowReader<'a> {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+        let sparse = self.cpu.iter().chain(&self.deadline);
+        let mut notes = Vec::from_iter(sparse.filter_map(Sparse::note));
         match &self.columns.duration {
             Some(Column { name, .. }) if name.is_any(name::LATENCY) => notes.push(format!(
                 "{} serves as the service time; any waiting that it includes is replayed as work",
@@ -188,4 +248,9 @@ fn priority(cell: &str, notation: Notation) -> Result<i32, Fault> {
             setting("priority_column")
         ))
     })
+}
+
+/// A tag is a number, so a name stands for its checksum.
+fn tag(cell: &str) -> u32 {
+    (cell.parse()).unwrap_or_else(|_| crc32fast::hash(name::fold(cell).as_bytes()))
 }

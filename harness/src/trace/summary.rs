@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::Serialize;
 
 use super::Trace;
-use crate::number::{micros, significant};
+use crate::number::{micros, percent, significant};
 use crate::text::printable;
 
 #[derive(Debug, Serialize)]
@@ -21,6 +21,8 @@ pub(crate) struct Summary<'a> {
     service_p50_us: Option<f64>,
     service_p99_us: Option<f64>,
     service_max_us: Option<f64>,
+    /// The part of the service time that computed.
+    cpu_share: Option<f64>,
     /// The threads that the trace keeps busy on average.
     offered_load: Option<f64>,
     classes: BTreeMap<&'a str, usize>,
@@ -65,6 +67,7 @@ impl<'a> Summary<'a> {
             service_p50_us: percentile_us(&mut services, 50),
             service_p99_us: percentile_us(&mut services, 99),
             service_max_us: percentile_us(&mut services, 100),
+            cpu_share: trace.cpu_share(),
             offered_load: rate_per_s
                 .zip(service_mean_us)
                 .map(|(rate, us)| rate * us / 1e6),
@@ -117,6 +120,12 @@ impl fmt::Display for Summary<'_> {
             )?;
         }
         line("Service", self.service())?;
+        if let Some(share) = self.cpu_share {
+            line(
+                "Computing",
+                format!("{} of that; the rest waits", percent(share)),
+            )?;
+        }
         if let Some(load) = self.offered_load {
             line(
                 "Load",

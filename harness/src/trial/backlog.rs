@@ -5,31 +5,36 @@ use std::ops::Range;
 /// The mean number of waiting tasks in each quarter of the measured time. It includes those that
 /// a blocked producer has yet to offer.
 pub(super) struct Backlog {
-    quarters: [(Range<u64>, f64); 4],
+    /// With the time that tasks have waited in each.
+    quarters: [(Range<u64>, u128); 4],
 }
 
 impl Backlog {
     pub(super) fn new(window: Range<u64>) -> Self {
         let edge = |n: u64| window.start + (window.end - window.start) / 4 * n;
         Self {
-            quarters: [0, 1, 2, 3].map(|n| (edge(n)..edge(n + 1), 0.0)),
+            quarters: [0, 1, 2, 3].map(|n| (edge(n)..edge(n + 1), 0)),
         }
     }
 
+    #[inline]
     pub(super) fn add(&mut self, waiting: Range<u64>) {
-        for (quarter, mean) in &mut self.quarters {
+        for (quarter, waited) in &mut self.quarters {
             let overlap = waiting
                 .end
                 .min(quarter.end)
                 .saturating_sub(waiting.start.max(quarter.start));
-            *mean += overlap as f64 / (quarter.end - quarter.start).max(1) as f64;
+            *waited += u128::from(overlap);
         }
     }
 
     /// Whether it rose at every step, and by more than chance would move it: a queue that only
     /// just keeps up wanders by about the square root of the number of tasks.
     pub(super) fn keeps_growing(&self, offered: u64) -> bool {
-        let means = self.quarters.each_ref().map(|(_, mean)| *mean);
+        let mean = |(quarter, waited): &(Range<u64>, u128)| {
+            *waited as f64 / (quarter.end - quarter.start).max(1) as f64
+        };
+        let means = self.quarters.each_ref().map(mean);
         let growth = means[3] - means[0];
         growth > 1.5 * (offered as f64).sqrt()
             && means

@@ -25,6 +25,7 @@ pub(crate) fn serve(harness: &Harness) -> anyhow::Result<()> {
     })?;
     report_first_panic_only();
     os::sharpen_timers();
+    spec.cores.map_or(Ok(()), os::keep_to)?;
     let stage = Stage::new(spec, harness)?;
     let driver: &dyn Driver = match stage.spec.in_flight {
         Some(in_flight) => Box::leak(Box::new(ClosedLoop::new(stage, in_flight))),

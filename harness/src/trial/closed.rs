@@ -3,7 +3,6 @@
 //! Tasks here can be as short as a clock read, so all are counted but only some are timed.
 
 use std::mem;
-use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -246,7 +245,7 @@ impl Driver for ClosedLoop {
                 index: index as u32,
                 measured,
             };
-            if let Err(_refused) = stage.offer(task.priority, move || ticket.run()) {
+            if let Err(_refused) = stage.offer(task, move || ticket.run()) {
                 counts.rejected.fetch_add(measured.into(), Release);
             }
         }
@@ -268,7 +267,7 @@ impl Driver for ClosedLoop {
         self.lanes.iter().for_each(Lane::wake);
     }
 
-    fn record(&self, _: Range<u64>, ledger: &mut Ledger<'_>) {
+    fn record(&self, ledger: &mut Ledger<'_>) {
         for lane in &self.lanes {
             for (class, record) in lane.classes.iter().zip(&mut ledger.classes) {
                 // Tasks may still be ending, so each count is read before those that include it.
@@ -293,8 +292,7 @@ impl Driver for ClosedLoop {
                 if finished > 0 {
                     let (due, started) = (sample.due.load(Relaxed), sample.started.load(Relaxed));
                     let task = &lane.stage.spec.tasks[sample.index.load(Relaxed) as usize];
-                    ledger.completion(
-                        task,
+                    let (times, weight) = (
                         Times {
                             due,
                             started,
@@ -302,6 +300,8 @@ impl Driver for ClosedLoop {
                         },
                         sample.weight.load(Relaxed),
                     );
+                    ledger.completion(task.class.into(), times, weight);
+                    ledger.sleep(task, times, weight);
                 }
             }
         }

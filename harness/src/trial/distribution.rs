@@ -40,7 +40,7 @@ impl TryFrom<String> for Compressed {
 
 /// A [`Distribution`] in the making.
 #[derive(Clone)]
-pub(super) struct Collector {
+pub(crate) struct Collector {
     histogram: Histogram,
     sum_ns: f64,
     max_ns: u64,
@@ -58,7 +58,8 @@ impl Default for Collector {
 
 impl Collector {
     /// Adds a sample that stands for `weight` tasks.
-    pub(super) fn add(&mut self, ns: u64, weight: u64) {
+    #[inline]
+    pub(crate) fn add(&mut self, ns: u64, weight: u64) {
         // Only a value of centuries is beyond a histogram that resizes.
         let ns = ns.min(1 << 62);
         self.histogram
@@ -68,7 +69,7 @@ impl Collector {
         self.max_ns = self.max_ns.max(ns);
     }
 
-    pub(super) fn finish(self) -> Distribution {
+    pub(crate) fn finish(self) -> Distribution {
         let mut bytes = Vec::new();
         let written = V2DeflateSerializer::new().serialize(&self.histogram, &mut bytes);
         written.expect("writing to memory succeeds");

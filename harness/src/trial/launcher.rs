@@ -29,6 +29,8 @@ pub(crate) enum TrialError {
     Garbled(serde_json::Error),
     #[error("the trial cannot be run: {0}")]
     Io(#[from] io::Error),
+    #[error("the trial cannot be simulated: {0}")]
+    Unsimulable(String),
 }
 
 /// Runs trials in one harness binary. Once one exists, Ctrl-C no longer ends this process: it
@@ -54,6 +56,11 @@ impl Launcher {
     /// Runs trials in the binary that is running now.
     pub(crate) fn own() -> io::Result<Self> {
         Self::new(os::own_program()?)
+    }
+
+    /// Set by Ctrl-C.
+    pub(crate) fn interrupted(&self) -> &AtomicBool {
+        &self.interrupted
     }
 
     pub(crate) fn run(&self, spec: &Spec) -> Result<Reply, TrialError> {

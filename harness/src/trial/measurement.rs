@@ -1,10 +1,11 @@
 //! What one trial found, or several together.
 
-use std::iter::Sum;
+use std::{iter::Sum, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::Distribution;
+use super::interference::Interference;
+use super::{Distribution, Misses, Window};
 
 /// The timer may be off by this share of the mean task before figures count as distorted.
 const TOLERATED_TIMER_ERROR: f64 = 0.1;
@@ -24,6 +25,12 @@ pub(crate) struct Counts {
     pub unfinished: u64,
     /// Part of `completed`.
     pub ran_in_caller: u64,
+    /// Part of `unfinished`: the client gave up on its last attempt.
+    #[serde(default)]
+    pub timed_out: u64,
+    /// Attempts after a request's first. The other counts are of requests.
+    #[serde(default)]
+    pub retried: u64,
 }
 
 /// Figures for all tasks, or for one class.
@@ -48,6 +55,9 @@ pub(crate) struct Measurement {
     pub all: Tally,
     /// Empty if the workload is not divided.
     pub classes: Vec<Tally>,
+    /// For the objective's goals of latency and loss.
+    #[serde(default)]
+    pub misses: Vec<Misses>,
     pub measured_s: f64,
     /// Of workers and producers during the measured time.
     pub cpu_us: Option<f64>,
@@ -57,9 +67,16 @@ pub(crate) struct Measurement {
     pub submit_p99_us: Option<f64>,
     /// What late wake-ups typically add to a task's latency.
     pub timer_error_us: f64,
+    /// The part of that which comes at the end of a sleep, in a single real trial.
+    pub oversleep_us: Option<f64>,
     pub speedup: f64,
     pub peak_threads: usize,
+    /// A real trial has only samples of this.
+    #[serde(default)]
+    pub peak_queued: usize,
     pub peak_rss_kib: Option<u64>,
+    /// Of a single real trial.
+    pub interference: Option<Interference>,
     /// The backlog grew throughout, so latency only reflects the trial's length.
     pub saturated: bool,
     pub timeline: Vec<Sample>,
@@ -81,6 +98,8 @@ impl Sum for Counts {
             failed: a.failed + b.failed,
             unfinished: a.unfinished + b.unfinished,
             ran_in_caller: a.ran_in_caller + b.ran_in_caller,
+            timed_out: a.timed_out + b.timed_out,
+            retried: a.retried + b.retried,
         })
     }
 }
@@ -102,11 +121,6 @@ impl Tally {
     pub(crate) fn service_mean_us(&self) -> Option<f64> {
         Some(self.latency.mean_us()? - self.wait.mean_us()?)
     }
-
-    /// The share of the offered tasks that were done within `us`. A lost task never is.
-    pub(crate) fn on_time_ratio(&self, us: f64) -> Option<f64> {
-        Some((1.0 - self.loss_ratio()?) * self.latency.share_within(us))
-    }
 }
 
 impl Measurement {
@@ -114,12 +128,17 @@ impl Measurement {
     pub(crate) fn merge(trials: &[&Self]) -> Self {
         let each = || trials.iter().copied();
         let worst = |of: fn(&Self) -> Option<f64>| each().filter_map(of).reduce(f64::max);
+        let peak = |of: fn(&Self) -> usize| each().map(of).max().unwrap_or(0);
         let first = trials[0];
+        let misses = |(goal, own): (usize, &Misses)| {
+            (each().skip(1)).try_fold(*own, |all, trial| Some(all.and(trial.misses.get(goal)?)))
+        };
         Self {
             all: Tally::merge(each().map(|trial| &trial.all)),
             classes: (0..first.classes.len())
                 .map(|class| Tally::merge(each().map(move |trial| &trial.classes[class])))
                 .collect(),
+            misses: first.misses.iter().enumerate().filter_map(misses).collect(),
             measured_s: each().map(|trial| trial.measured_s).sum(),
             cpu_us: each().map(|trial| trial.cpu_us).sum(),
             generator_lag_p99_us: worst(|trial| trial.generator_lag_p99_us),
@@ -127,7 +146,10 @@ impl Measurement {
             timer_error_us: each().map(|trial| trial.timer_error_us).sum::<f64>()
                 / trials.len() as f64,
             speedup: first.speedup,
-            peak_threads: each().map(|trial| trial.peak_threads).max().unwrap_or(0),
+            peak_threads: peak(|trial| trial.peak_threads),
+            peak_queued: peak(|trial| trial.peak_queued),
+            interference: None,
+            oversleep_us: None,
             peak_rss_kib: each().filter_map(|trial| trial.peak_rss_kib).max(),
             saturated: 2 * each().filter(|trial| trial.saturated).count() > trials.len(),
             timeline: first.timeline.clone(),
@@ -137,6 +159,31 @@ impl Measurement {
     /// The figures of one class, or of all tasks.
     pub(crate) fn tally(&self, class: Option<usize>) -> &Tally {
         class.map_or(&self.all, |class| &self.classes[class])
+    }
+
+    /// The exact count of the tasks that were lost, or not done `within` a time, if the trial kept one.
+    pub(crate) fn misses(&self, class: Option<usize>, within: Option<Duration>) -> Option<&Misses> {
+        self.misses
+            .iter()
+            .find(|misses| misses.is_of(class, within))
+    }
+
+    /// Where the most tasks missed a goal or, if none did, waited the longest.
+    pub(crate) fn worst_window(&self) -> Option<Window> {
+        (self.misses.iter().map(|it| it.worst)).max_by_key(|window| window.missed)
+    }
+
+    /// The share of the offered tasks that were done within `us`. A lost task never is.
+    pub(crate) fn on_time_ratio(&self, class: Option<usize>, us: f64) -> Option<f64> {
+        let (tally, within) = (
+            self.tally(class),
+            Duration::from_nanos((us * 1e3).round() as u64),
+        );
+        let kept = 1.0 - tally.loss_ratio()?;
+        Some(match self.misses(class, Some(within)) {
+            Some(exact) => 1.0 - exact.missed as f64 / tally.counts.offered as f64,
+            None => kept * tally.latency.share_within(us),
+        })
     }
 
     /// Whether late wake-ups added a noticeable part to the mean task.

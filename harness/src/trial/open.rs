@@ -3,21 +3,11 @@
 //! Every task has a slot of its own, written with plain stores and added up afterwards.
 
 use std::mem;
-use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
-use super::backlog::Backlog;
-use super::ledger::{Ledger, Times};
+use super::ledger::{Fate, Ledger, Times};
 use super::stage::{Driver, Stage, in_caller};
-use crate::schedule::nanos;
-
-const UNFINISHED: u8 = 0;
-const COMPLETED: u8 = 1;
-const RAN_IN_CALLER: u8 = 2;
-const FAILED: u8 = 3;
-const DISCARDED: u8 = 4;
-const REJECTED: u8 = 5;
 
 /// Tasks between looks at the size of the backlog.
 const BACKLOG_CHECK: usize = 1 << 16;
@@ -57,11 +47,11 @@ impl Ticket {
         let succeeded = stage.works.perform(index, &stage.spec.tasks[index]);
         slot.finished.store(stage.now(), Relaxed);
         let fate = match (succeeded, in_caller()) {
-            (false, _) => FAILED,
-            (true, false) => COMPLETED,
-            (true, true) => RAN_IN_CALLER,
+            (false, _) => Fate::Failed,
+            (true, false) => Fate::Completed,
+            (true, true) => Fate::RanInCaller,
         };
-        slot.fate.store(fate, Release);
+        slot.fate.store(fate as u8, Release);
     }
 }
 
@@ -69,9 +59,12 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let slot = &self.driver.slots[self.index];
         slot.left.store(self.driver.stage.now(), Relaxed);
-        let _ = slot
-            .fate
-            .compare_exchange(UNFINISHED, DISCARDED, Release, Relaxed);
+        let _ = slot.fate.compare_exchange(
+            Fate::Unfinished as u8,
+            Fate::Discarded as u8,
+            Release,
+            Relaxed,
+        );
     }
 }
 
@@ -115,8 +108,8 @@ impl Driver for OpenLoop {
                 driver: self,
                 index,
             };
-            if let Err(_refused) = stage.offer(task.priority, move || ticket.run()) {
-                slot.fate.store(REJECTED, Release);
+            if let Err(_refused) = stage.offer(task, move || ticket.run()) {
+                slot.fate.store(Fate::Rejected as u8, Release);
             }
             // A task that fell due after the last wake-up is late because of the pool, not the timer.
             let lag = woke.saturating_sub(task.due_ns);
@@ -126,57 +119,35 @@ impl Driver for OpenLoop {
         }
     }
 
-    fn record(&self, window: Range<u64>, ledger: &mut Ledger<'_>) {
-        let spec = &self.stage.spec;
+    fn record(&self, ledger: &mut Ledger<'_>) {
         // Workers may still be running; what they finish from here on is past the drain.
         let cutoff = self.stage.now();
-        let mut backlog = Backlog::new(nanos(spec.warmup)..nanos(spec.end));
-        for (task, slot) in spec.tasks.iter().zip(&self.slots) {
-            let fate = slot.fate.load(Acquire);
+        for (task, slot) in self.stage.spec.tasks.iter().zip(&self.slots) {
+            let fate = Fate::ALL[usize::from(slot.fate.load(Acquire))];
             let (left, finished) = (slot.left.load(Relaxed), slot.finished.load(Relaxed));
             let fate = if left.max(finished) > cutoff {
-                UNFINISHED
+                Fate::Unfinished
             } else {
                 fate
             };
-            backlog.add(task.due_ns..if left == 0 { u64::MAX } else { left });
-            let completed = matches!(fate, COMPLETED | RAN_IN_CALLER);
-            let class = &mut ledger.classes[usize::from(task.class)];
-            class.delivered += u64::from(completed && window.contains(&finished));
-            if task.due_ns < nanos(spec.warmup) {
+            let times = Times {
+                due: task.due_ns,
+                started: if left == 0 { u64::MAX } else { left },
+                finished,
+            };
+            ledger.task(task, fate, times);
+            if !ledger.is_measured(task) {
                 continue;
             }
-            let counts = &mut class.counts;
-            counts.offered += 1;
-            counts.ran_in_caller += u64::from(fate == RAN_IN_CALLER);
-            *match fate {
-                COMPLETED | RAN_IN_CALLER => &mut counts.completed,
-                FAILED => &mut counts.failed,
-                DISCARDED => &mut counts.discarded,
-                REJECTED => &mut counts.rejected,
-                _ => &mut counts.unfinished,
-            } += 1;
-            if completed {
-                ledger.completion(
-                    task,
-                    Times {
-                        due: task.due_ns,
-                        started: left,
-                        finished,
-                    },
-                    1,
-                );
+            if fate.is_completed() {
+                ledger.sleep(task, times, 1);
             }
             if let Some(held) = slot.held.load(Acquire).checked_sub(1) {
-                ledger.submission(slot.lag.load(Relaxed).into(), held);
+                ledger.lag(slot.lag.load(Relaxed).into());
+                ledger.held(held, 1);
             }
         }
-        let offered = ledger
-            .classes
-            .iter()
-            .map(|class| class.counts.offered)
-            .sum();
-        ledger.saturated = self.overflowed.load(Relaxed) || backlog.keeps_growing(offered);
+        ledger.overflowed = self.overflowed.load(Relaxed);
     }
 }
 
@@ -194,6 +165,7 @@ mod tests {
     fn flood(backlog_cap: usize) -> (usize, bool) {
         let plan = format!(
             "warmup = '0s'
+             duration = '1s'
              pool = {{ queue = 'linked', capacity = 'unbounded', threads = 1 }}
              [[workload]]
              arrivals = 'bursts'
@@ -205,9 +177,7 @@ mod tests {
         let (plan, harness) = (Source::built_in(&plan).plan().unwrap(), Harness::default());
         let design = Experiment::new(plan, &harness).unwrap().design;
         let spec = Spec::new(
-            &design,
-            Cell { load: 0, pool: 0 },
-            1,
+            design.order(Cell { load: 0, pool: 0 }, 1),
             Calibration::measure(),
         );
         let stage = Stage::new(spec, &harness).unwrap();
@@ -215,15 +185,15 @@ mod tests {
         for producer in stage.start(driver).unwrap() {
             producer.join().unwrap();
         }
-        let mut ledger = Ledger::new(&stage.spec);
-        driver.record(0..stage.now(), &mut ledger);
+        let mut ledger = Ledger::new(&stage.spec, 0..stage.now());
+        driver.record(&mut ledger);
         let counts = ledger.classes[0].counts;
         assert_eq!([counts.offered, counts.unfinished], [TASKS as u64; 2]);
         let submitted = driver
             .slots
             .iter()
             .filter(|slot| slot.held.load(Acquire) > 0);
-        (submitted.count(), ledger.saturated)
+        (submitted.count(), ledger.finish(1).saturated)
     }
 
     #[test]

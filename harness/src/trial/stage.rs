@@ -1,7 +1,6 @@
 //! What the producers and tasks of a trial share: the pool, the schedule and the clock.
 
 use std::cell::Cell;
-use std::ops::Range;
 use std::sync::{Arc, Barrier, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -10,7 +9,8 @@ use anyhow::{Context, ensure};
 use poolsmith::ThreadPool;
 
 use super::{Spec, ledger::Ledger, work::Works};
-use crate::{Harness, schedule::nanos};
+use crate::Harness;
+use crate::schedule::{PlannedTask, nanos};
 
 thread_local! {
     static IS_PRODUCER: Cell<bool> = const { Cell::new(false) };
@@ -81,16 +81,20 @@ impl Stage {
         self.now()
     }
 
-    /// Offers a task, through the plain call unless it has a priority.
+    /// Offers `run` with the labels of `task`.
     #[inline]
     pub(super) fn offer(
         &self,
-        priority: i32,
-        task: impl FnOnce() + Send + 'static,
+        task: &PlannedTask,
+        run: impl FnOnce() + Send + 'static,
     ) -> Result<(), poolsmith::Rejected> {
-        match priority {
-            0 => self.pool.execute(task).map(drop),
-            _ => self.pool.task().priority(priority).execute(task).map(drop),
+        let options = (self.pool.task().priority(task.priority)).tag(task.details.tag);
+        match task.details.start_within_ns {
+            u64::MAX => options.execute(run).map(drop),
+            ns => options
+                .start_within(Duration::from_nanos(ns))
+                .execute(run)
+                .map(drop),
         }
     }
 }
@@ -103,6 +107,6 @@ pub(super) trait Driver: Sync {
     fn open_window(&self) {}
     /// Called as it ends.
     fn close_window(&self) {}
-    /// Called after the drain, with the measured time as it turned out.
-    fn record(&self, window: Range<u64>, ledger: &mut Ledger<'_>);
+    /// Called after the drain.
+    fn record(&self, ledger: &mut Ledger<'_>);
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::ledger::{ClassRecord, Ledger};
+use super::interference::Baseline;
 use super::stage::{Driver, Stage};
-use super::{Measurement, Sample, Tally};
+use super::{Ledger, Measurement, Sample};
 use crate::{os, schedule::nanos};
 
 /// Samples of queue depth and threads while tasks arrive.
@@ -38,6 +38,7 @@ pub(super) fn measure(
     driver: &'static dyn Driver,
 ) -> anyhow::Result<Measurement> {
     let spec = &stage.spec;
+    let baseline = Baseline::now();
     let producers = stage.start(driver)?;
     let interval = nanos(spec.end / SAMPLES).max(1_000_000);
     let mut watch = Watch {
@@ -66,6 +67,7 @@ pub(super) fn measure(
         closed = mark();
     }
     let (closed, cpu_after) = closed;
+    let interference = baseline.and_then(|baseline| baseline.interference());
     let peak_rss_kib = os::peak_rss_kib();
     for producer in producers
         .into_iter()
@@ -74,32 +76,23 @@ pub(super) fn measure(
         anyhow::ensure!(producer.join().is_ok(), "the queue or the policy panicked");
     }
 
-    let mut ledger = Ledger::new(spec);
-    driver.record(opened..closed, &mut ledger);
-    let classes: Vec<Tally> = ledger
-        .classes
-        .into_iter()
-        .map(ClassRecord::finish)
-        .collect();
-    let (lag, oversleep) = (ledger.lag.finish(), ledger.oversleep.finish());
+    let mut ledger = Ledger::new(spec, opened..closed);
+    driver.record(&mut ledger);
     let cpu = cpu_after
         .zip(cpu_before)
         .map(|(after, before)| after.saturating_sub(before));
     Ok(Measurement {
-        all: Tally::merge(classes.iter()),
-        classes: if spec.by_class { classes } else { Vec::new() },
-        measured_s: (closed - opened) as f64 * spec.speedup / 1e9,
         cpu_us: cpu.map(|cpu| cpu.as_secs_f64() * 1e6),
-        generator_lag_p99_us: lag.quantile_us(0.99),
-        submit_p99_us: ledger.held.finish().quantile_us(0.99),
-        timer_error_us: [lag, oversleep]
-            .iter()
-            .filter_map(|late| late.quantile_us(0.5))
-            .fold(0.0, |sum, us| sum + us),
-        speedup: spec.speedup,
         peak_threads: stage.pool.stats().peak_threads,
+        peak_queued: watch
+            .timeline
+            .iter()
+            .map(|sample| sample.1)
+            .max()
+            .unwrap_or(0),
         peak_rss_kib,
-        saturated: ledger.saturated,
+        interference,
         timeline: watch.timeline,
+        ..ledger.finish(closed - opened)
     })
 }

@@ -10,7 +10,11 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::Spec;
-use crate::{Harness, plan::Work, schedule::PlannedTask};
+use crate::schedule::{PlannedTask, nanos};
+use crate::{Harness, os, plan::Work};
+
+/// Less CPU work than this is not worth a reading of the clock.
+const UNCLOCKED_NS: u64 = 50_000;
 
 /// What a registered task body is told of the task that it runs.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +32,8 @@ pub(crate) type Body = Arc<dyn Fn(Job) + Send + Sync>;
 /// The speed of this machine at CPU work.
 ///
 /// CPU work is a count of steps, because spinning until a deadline would make a thread that has
-/// lost its core look as if it were working.
+/// lost its core look as if it were working. A processor's speed drifts by several percent, which
+/// matters near saturation, so longer work also goes by its thread's CPU clock.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calibration {
     steps_per_ns: f64,
@@ -65,43 +70,64 @@ fn compute(steps: u64) {
     black_box(state);
 }
 
-enum Kind {
-    Cpu(Calibration),
-    Sleep,
-    Registered(Body),
+/// What the tasks of a trial do.
+pub(super) struct Works {
+    /// For each class that has one.
+    bodies: Vec<Option<Body>>,
+    speed: Calibration,
+    is_clocked: bool,
+    /// Holds a token for each connection in use. Blocked senders get their turn in order.
+    backend: Option<(flume::Sender<()>, flume::Receiver<()>)>,
 }
-
-/// The work of each class.
-pub(super) struct Works(Vec<Kind>);
 
 impl Works {
     pub(super) fn new(spec: &Spec, harness: &Harness) -> anyhow::Result<Self> {
-        let kind = |work: &Work| match work {
-            Work::Cpu => Ok(Kind::Cpu(spec.calibration)),
-            Work::Sleep => Ok(Kind::Sleep),
-            Work::Registered(name) => (harness.works.get(name).cloned().map(Kind::Registered))
+        let body = |work: &Work| match work {
+            Work::Registered(name) => (harness.works.get(name).cloned().map(Some))
                 .with_context(|| format!("this binary has no work called `{name}`")),
+            _ => Ok(None),
         };
-        spec.works
-            .iter()
-            .map(kind)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        Ok(Self {
+            bodies: spec.works.iter().map(body).collect::<Result<_, _>>()?,
+            speed: spec.calibration,
+            is_clocked: spec.is_clocked,
+            backend: spec.backend.map(flume::bounded),
+        })
+    }
+
+    fn compute_for(&self, ns: u64) {
+        let clock = || os::cpu_time_of_this_thread().map(nanos);
+        let end = (self.is_clocked && ns > UNCLOCKED_NS)
+            .then(clock)
+            .flatten()
+            .map(|now| now + ns);
+        let mut left = ns;
+        while let Some(end) = end.filter(|_| left > UNCLOCKED_NS) {
+            compute((left as f64 * 0.75 * self.speed.steps_per_ns) as u64);
+            left = end.saturating_sub(clock().unwrap_or(end));
+        }
+        compute((left as f64 * self.speed.steps_per_ns) as u64);
     }
 
     /// Does the task's work. Returns false if it panicked.
     pub(super) fn perform(&self, index: usize, task: &PlannedTask) -> bool {
-        let service = || Duration::from_nanos(task.service_ns);
-        match &self.0[usize::from(task.class)] {
-            Kind::Cpu(speed) => compute((task.service_ns as f64 * speed.steps_per_ns) as u64),
-            Kind::Sleep => thread::sleep(service()),
-            Kind::Registered(body) => {
-                let job = Job {
-                    index,
-                    service: service(),
-                };
-                return panic::catch_unwind(AssertUnwindSafe(|| body(job))).is_ok();
-            }
+        if let Some(body) = &self.bodies[usize::from(task.class)] {
+            let service = Duration::from_nanos(task.service_ns);
+            return panic::catch_unwind(AssertUnwindSafe(|| body(Job { index, service }))).is_ok();
+        }
+        let (cpu_ns, wait_ns) = task.parts_ns();
+        if cpu_ns > 0 {
+            self.compute_for(cpu_ns);
+        }
+        if wait_ns > 0 {
+            // Neither call can fail while both ends are held here.
+            self.backend
+                .iter()
+                .for_each(|(tokens, _)| _ = tokens.send(()));
+            thread::sleep(Duration::from_nanos(wait_ns));
+            self.backend
+                .iter()
+                .for_each(|(_, tokens)| _ = tokens.recv());
         }
         true
     }

@@ -1,166 +1,206 @@
-//! The order of the search: bisection over thread counts, then queue sizes from the smallest up,
-//! and successive halving among candidates of equal cost.
+//! The order of the search. In each family, thread counts are tried in growing steps and then
+//! bisected: first briefly, and then from the count that passes, thoroughly. Each count gets a roomy
+//! queue, and another only if its trials point to one.
 
 use std::collections::BTreeMap;
 
-use crate::store::Phase;
+use super::Family;
+use crate::plan::Pool;
 
-/// Threads, queue slots, core threads.
-type Cost = (usize, usize, usize);
-type Candidate = (Cost, usize);
+/// A queue should have this many times the slots that its trials used.
+const SPARE_ROOM: usize = 2;
 
-/// Halving leaves this many candidates for the last round and the check on fresh seeds.
-const FINALISTS: usize = 2;
-
-/// How a pool did in its first `trials` trials; see [`Assessment`](crate::stats::Assessment).
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Standing {
-    pub trials: u32,
-    pub usage: f64,
-    pub excess: f64,
-    /// The cores were busy, so fewer threads might do better.
-    pub contended: bool,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Depth {
+    /// One trial under each load.
+    Brief,
+    /// All of the trials, on fresh seeds too.
+    Thorough,
 }
 
-impl Standing {
-    pub(super) fn is_met(&self) -> bool {
-        self.usage <= 1.0
-    }
-
-    /// Whether it has used up the allowance of all its trials, so that flawless ones from here on
-    /// could not save it.
-    pub(super) fn is_hopeless(&self, all_trials: u32) -> bool {
-        self.usage * f64::from(self.trials) > f64::from(all_trials)
-    }
+/// How a pool did, in the trial that it missed or else in all.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Standing {
+    pub is_met: bool,
+    /// See [`Assessment`](crate::stats::Assessment), for this and the next two.
+    pub excess: f64,
+    pub is_slow: bool,
+    pub is_lossy: bool,
+    /// Whether a task found no room.
+    pub was_full: bool,
+    pub peak_queued: usize,
 }
 
 pub(super) trait Examiner {
     /// Trials that were run before are not run again.
-    fn examine(&mut self, pool: usize, phase: Phase, trials: u32) -> anyhow::Result<Standing>;
-
-    /// Adds trials one by one, and stops early only if the pool is hopeless.
-    fn examine_in_full(&mut self, pool: usize, phase: Phase, all: u32) -> anyhow::Result<Standing> {
-        let mut standing = self.examine(pool, phase, 1)?;
-        while standing.trials < all && !standing.is_hopeless(all) {
-            standing = self.examine(pool, phase, standing.trials + 1)?;
-        }
-        Ok(standing)
-    }
+    fn examine(&mut self, pool: &Pool, depth: Depth) -> anyhow::Result<Standing>;
 }
 
+#[derive(Default)]
 pub(super) struct Search {
-    /// Cheapest first.
-    candidates: Vec<Candidate>,
-    trials: u32,
-    /// The latest of each pool that was tried.
-    standings: BTreeMap<usize, Standing>,
-    /// The cheapest pool so far that passed on fresh seeds too.
-    pub choice: Option<usize>,
+    /// The pool with the fewest threads so far that passed thoroughly.
+    pub choice: Option<Pool>,
+    /// Those of other families that did so with as many.
+    pub ties: Vec<Pool>,
+    /// The same as the choice, among those that passed briefly and have missed no trial since.
+    pub promising: Option<Pool>,
+    /// The pool that missed by the least.
+    pub nearest: Option<(f64, Pool)>,
 }
 
 impl Search {
-    pub(super) fn new(mut candidates: Vec<Candidate>, trials: u32) -> Self {
-        candidates.sort_unstable();
-        Self {
-            candidates,
-            trials,
-            standings: BTreeMap::new(),
-            choice: None,
-        }
-    }
-
-    pub(super) fn run(&mut self, examiner: &mut impl Examiner) -> anyhow::Result<()> {
-        let candidates = self.candidates.clone();
-        let sizes: Vec<_> = candidates.chunk_by(|a, b| a.0.0 == b.0.0).collect();
-        self.bisect(&sizes, examiner).map(drop)
-    }
-
-    /// Each of `sizes` holds the candidates with one number of threads. Returns whether any passed.
-    fn bisect(
+    pub(super) fn run(
         &mut self,
-        sizes: &[&[Candidate]],
+        families: &[Family],
         examiner: &mut impl Examiner,
-    ) -> anyhow::Result<bool> {
-        let Some(middle) = sizes.len().checked_sub(1).map(|last| last / 2) else {
-            return Ok(false);
+    ) -> anyhow::Result<()> {
+        for family in families {
+            let most = self.choice.as_ref().map_or(usize::MAX, |it| it.max_threads);
+            let counts = &family.threads[..family.threads.partition_point(|count| *count <= most)];
+            let Some(brief) = self.fewest(family, counts, Depth::Brief, examiner)? else {
+                continue;
+            };
+            let counts = &counts[counts.partition_point(|count| *count < brief.max_threads)..];
+            let Some(pool) = self.fewest(family, counts, Depth::Thorough, examiner)? else {
+                continue;
+            };
+            let size = |pool: &Pool| (pool.max_threads, pool.core_threads);
+            match self
+                .choice
+                .as_ref()
+                .map(|choice| size(&pool).cmp(&size(choice)))
+            {
+                None | Some(std::cmp::Ordering::Less) => {
+                    (self.choice, self.ties) = (Some(pool), Vec::new())
+                }
+                Some(std::cmp::Ordering::Equal) => self.ties.push(pool),
+                Some(std::cmp::Ordering::Greater) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The pool that passes with the fewest of `counts`.
+    fn fewest(
+        &mut self,
+        family: &Family,
+        counts: &[usize],
+        depth: Depth,
+        examiner: &mut impl Examiner,
+    ) -> anyhow::Result<Option<Pool>> {
+        let mut tried = BTreeMap::new();
+        // What a pool needs beyond its busy threads grows with their root.
+        let stride = match depth {
+            Depth::Brief => counts
+                .first()
+                .map_or(0, |count| (*count).min(256).isqrt() / 2),
+            Depth::Thorough => 0,
         };
-        let (fewer, more) = (&sizes[..middle], &sizes[middle + 1..]);
-        for equals in sizes[middle].chunk_by(|a, b| a.0 == b.0) {
-            if self.halve(equals.iter().map(|(_, pool)| *pool).collect(), examiner)? {
-                self.bisect(fewer, examiner)?;
-                return Ok(true);
-            }
+        while let Some(index) = next(&tried, counts.len(), stride.max(1)) {
+            tried.insert(index, self.fit(family, counts[index], depth, examiner)?);
         }
-        // With cores to spare, what these threads cannot do fewer cannot do either.
-        let contended = sizes[middle]
-            .iter()
-            .any(|(_, pool)| self.standings[pool].contended);
-        Ok(contended && self.bisect(fewer, examiner)? || self.bisect(more, examiner)?)
+        Ok(tried.into_values().find_map(Result::ok))
     }
 
-    /// Looks for a pool that passes among `waiting`, which all cost the same.
-    fn halve(
+    /// Looks for a capacity with which `threads` pass. Otherwise it gives the least excess.
+    fn fit(
         &mut self,
-        mut waiting: Vec<usize>,
+        family: &Family,
+        threads: usize,
+        depth: Depth,
         examiner: &mut impl Examiner,
-    ) -> anyhow::Result<bool> {
-        // Those that halving set aside get their turn if the finalists fail.
-        while !waiting.is_empty() {
-            let mut field = std::mem::take(&mut waiting);
-            let mut trials = 1;
-            loop {
-                for &pool in &field {
-                    if self
-                        .standings
-                        .get(&pool)
-                        .is_none_or(|found| found.trials < trials)
-                    {
-                        self.standings
-                            .insert(pool, examiner.examine(pool, Phase::Search, trials)?);
-                    }
-                }
-                field.retain(|pool| !self.standings[pool].is_hopeless(self.trials));
-                field.sort_by(|a, b| self.standings[a].usage.total_cmp(&self.standings[b].usage));
-                if trials == self.trials {
-                    break;
-                }
-                waiting
-                    .extend(field.drain(field.len().div_ceil(2).max(FINALISTS).min(field.len())..));
-                trials = (trials * 2).min(self.trials);
+    ) -> anyhow::Result<Result<Pool, f64>> {
+        let (mut open, mut index) = (0..family.capacities.len(), family.roomy(threads));
+        let mut excess = f64::INFINITY;
+        loop {
+            let pool = family.pool(threads, index);
+            let found = self.examine(&pool, depth, examiner)?;
+            if found.is_met {
+                let wider = family.holding((SPARE_ROOM * found.peak_queued).next_power_of_two());
+                let widens = depth == Depth::Thorough && wider > index && !family.is_room_limited;
+                let wider = Some(family.pool(threads, wider)).filter(|_| widens);
+                return Ok(Ok(match wider {
+                    Some(wider) if self.examine(&wider, depth, examiner)?.is_met => wider,
+                    _ => pool,
+                }));
             }
-            for pool in field {
-                let fresh = examiner.examine_in_full(pool, Phase::Confirm, self.trials)?;
-                self.standings.insert(pool, fresh);
-                if fresh.is_met() {
-                    self.choice = Some(pool);
-                    return Ok(true);
-                }
+            excess = excess.min(found.excess);
+            if found.was_full && !found.is_slow {
+                open.start = index + 1;
+            } else if found.is_slow && family.may_shed && !(found.was_full && found.is_lossy) {
+                open.end = index.min(family.holding(found.peak_queued));
+            } else {
+                open.end = 0;
+            }
+            if open.is_empty() {
+                return Ok(Err(excess));
+            }
+            // Upward in steps, since the largest queues take long to allocate.
+            index = open.start
+                + ((open.len() - 1) / 2).min(if open.start > index { 5 } else { usize::MAX });
+        }
+    }
+
+    fn examine(
+        &mut self,
+        pool: &Pool,
+        depth: Depth,
+        examiner: &mut impl Examiner,
+    ) -> anyhow::Result<Standing> {
+        let found = examiner.examine(pool, depth)?;
+        if found.is_met {
+            if self
+                .promising
+                .as_ref()
+                .is_none_or(|it| pool.max_threads < it.max_threads)
+            {
+                self.promising = Some(pool.clone());
+            }
+        } else {
+            self.promising.take_if(|it| it == pool);
+            if self.nearest.as_ref().map_or(f64::INFINITY, |it| it.0) > found.excess {
+                self.nearest = Some((found.excess, pool.clone()));
             }
         }
-        Ok(false)
+        Ok(found)
     }
+}
 
-    pub(super) fn ties(&self) -> Vec<usize> {
-        let chosen = self
-            .candidates
-            .iter()
-            .find(|(_, pool)| Some(*pool) == self.choice);
-        let ties = self.candidates.iter().filter(|(cost, pool)| {
-            chosen.is_some_and(|chosen| chosen.0 == *cost && chosen.1 != *pool)
-                && self.standings.get(pool).is_some_and(Standing::is_met)
-        });
-        ties.map(|(_, pool)| *pool).collect()
-    }
-
-    pub(super) fn nearest_miss(&self) -> Option<usize> {
-        let tried = self
-            .standings
-            .iter()
-            .filter(|(_, found)| self.choice.is_none() && found.excess.is_finite());
+/// The next of `len` thread counts to try.
+fn next<T>(tried: &BTreeMap<usize, Result<T, f64>>, len: usize, stride: usize) -> Option<usize> {
+    let below = |index: usize| {
         tried
-            .min_by(|a, b| a.1.excess.total_cmp(&b.1.excess))
-            .map(|(pool, _)| *pool)
+            .range(..index)
+            .next_back()
+            .map(|(below, _)| *below..index)
+    };
+    let above = |index: usize| {
+        tried
+            .range(index + 1..)
+            .next()
+            .map(|(above, _)| index..*above)
+    };
+    let middle = |gap: std::ops::Range<usize>| (gap.len() > 1).then(|| gap.start + gap.len() / 2);
+    if let Some((&passed, _)) = tried.iter().find(|(_, outcome)| outcome.is_ok()) {
+        return middle(below(passed)?);
     }
+    let Some((&last, _)) = tried.last_key_value() else {
+        return (len > 0).then_some(0);
+    };
+    if last + 1 < len {
+        return Some((last + stride + last / 2).min(len - 1));
+    }
+    // Threads that compete for cores can do worse than fewer, so a step may have passed over the best.
+    let misses = tried
+        .iter()
+        .filter_map(|(index, outcome)| Some((*index, *outcome.as_ref().err()?)));
+    let (best, _) = misses.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    middle(
+        below(best)
+            .into_iter()
+            .chain(above(best))
+            .max_by_key(ExactSizeIterator::len)?,
+    )
 }
 
 #[cfg(test)]

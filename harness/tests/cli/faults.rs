@@ -144,7 +144,7 @@ fn a_rebuild_does_not_change_the_program_that_is_measured() {
 fn a_full_disk_stops_the_run_and_loses_nothing() {
     let sandbox = Sandbox::with_plan(QUICK);
     // A limit on the size of files fails a write halfway, as a full disk does.
-    let script = "trap '' XFSZ; ulimit -f 10; exec \"$0\" sweep plan.toml --trials 24 --duration 20ms -o out";
+    let script = "trap '' XFSZ; ulimit -f 10; exec \"$0\" sweep plan.toml --keep-spoiled --trials 24 --duration 20ms -o out";
     (sandbox
         .start("sh", ["-c", script, POOLBENCH])
         .wait()

@@ -91,7 +91,7 @@ fn a_fault_in_a_flag_names_the_flag() {
         .exits(2)
         .tells("needs a workload");
     sandbox
-        .run("tune plan.toml --latency-p99 5ms --budget 1s")
+        .run("tune plan.toml --latency-p99 5ms --mean 1us --measure --budget 1s")
         .exits(2)
         .tells("--budget: too short");
 }

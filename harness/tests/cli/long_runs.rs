@@ -78,7 +78,7 @@ fn report_rebuilds_exactly_what_the_sweep_wrote() {
     let run = sandbox.read("out/run.json");
     sandbox.write(
         "out/run.json",
-        run.replace("\"format_version\": 1", "\"format_version\": 99"),
+        run.replace("\"format_version\": 2", "\"format_version\": 99"),
     );
     sandbox.run("report out").exits(2).tells("format 99");
     sandbox.write("out/run.json", run);

@@ -67,7 +67,20 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Tests run beside each other, so the machine is always too busy for sound trials.
     pub(crate) fn start<'a>(
+        &self,
+        program: impl AsRef<Path>,
+        args: impl IntoIterator<Item = &'a str>,
+    ) -> Running {
+        let mut args = Vec::from_iter(args);
+        if matches!(args.first(), Some(&("sweep" | "tune"))) {
+            args.insert(1, "--keep-spoiled");
+        }
+        self.start_as_typed(program, args)
+    }
+
+    pub(crate) fn start_as_typed<'a>(
         &self,
         program: impl AsRef<Path>,
         args: impl IntoIterator<Item = &'a str>,

@@ -168,7 +168,7 @@ fn init_list_and_help_get_a_newcomer_going() {
     sandbox
         .run("tune plan.toml --dry-run")
         .exits(0)
-        .prints("12 candidates");
+        .prints("from linked(16), abort, 4 threads to linked(256), abort, 8 threads");
     sandbox.run("init").exits(2).tells("plan.toml");
     sandbox
         .run("list")

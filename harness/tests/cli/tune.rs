@@ -1,6 +1,7 @@
 //! Choosing a configuration, from a plan and from a recorded program.
 
 use poolsmith::{Capacity, Config};
+use serde_json::Value;
 
 use crate::stored::{copy, edit};
 use crate::support::{QUICK, Sandbox, example};
@@ -16,23 +17,23 @@ fn with_burst(plan: &str) -> Sandbox {
 }
 
 #[test]
-fn the_cheapest_pool_that_loses_nothing_is_chosen() {
+fn the_fewest_threads_that_lose_nothing_are_chosen_and_get_room_to_spare() {
     let sandbox = with_burst(
         "[pool]\nqueue = ['array', 'linked']\nthreads = [1, 3, 4]\ncapacity = [1, 8, 64]",
     );
     let tuned = sandbox
-        .run("tune plan.toml --latency-p99 1min --trials 1 -o out")
+        .run("tune plan.toml --latency-p99 1min --trials 1 --no-confirm -o out")
         .exits(0);
     let tuned = tuned
-        .prints("on fresh seeds")
-        .prints("cost the same")
+        .prints("as many threads: linked(64)")
+        .prints("unconfirmed: --no-confirm")
         .prints(".threads(1)");
     let config = Config::load(sandbox.path("out/pool.toml")).unwrap();
     assert_eq!(
         (config.core_threads, config.max_threads),
         (Some(1), Some(1))
     );
-    assert_eq!(config.capacity, Some(Capacity::Bounded(8)));
+    assert_eq!(config.capacity, Some(Capacity::Bounded(64)));
     config.build().unwrap();
     sandbox.run("report out").exits(0).prints(&tuned.stdout);
 
@@ -41,20 +42,88 @@ fn the_cheapest_pool_that_loses_nothing_is_chosen() {
         tuning["seconds"] = 360_000.into();
     });
     sandbox
-        .run("tune --resume out")
+        .run("tune --resume out --no-confirm")
         .exits(0)
         .prints("took 100 h")
         .prints(".threads(1)");
     assert_eq!(
         sandbox.read("out/trials.jsonl"),
         trials,
-        "nothing is measured twice"
+        "nothing is run twice"
+    );
+    sandbox
+        .run("tune plan.toml --latency-p99 1min --trials 1 --threads 2 --resume out")
+        .exits(2)
+        .tells("cannot be continued");
+}
+
+/// The real trial's figures are replaced, since this machine may be too busy to agree.
+#[test]
+fn advice_is_confirmed_only_if_the_real_pool_does_as_predicted() {
+    let sandbox = with_burst("[pool]\nthreads = 6\ncapacity = 8");
+    let tuned = sandbox
+        .run("tune plan.toml --latency-p99 1min -o out")
+        .exits(0);
+    tuned
+        .prints("  predicted: 100% done")
+        .prints("  measured:  100% done");
+    let trials = sandbox.read("out/trials.jsonl");
+    let is_real = |trial: &Value| trial["id"]["source"] == "measured";
+    let trials = Vec::from_iter(trials.lines().map(|line| line.parse::<Value>().unwrap()));
+    let real = trials.iter().find(|trial| is_real(trial)).unwrap();
+    let predicted = trials
+        .iter()
+        .find(|it| it["id"]["cell"] == real["id"]["cell"] && !is_real(it))
+        .unwrap();
+    let resume_with = |slowdown: f64| {
+        let measured = [0, 1].map(|round| {
+            let mut trial = predicted.clone();
+            (trial["id"]["source"], trial["id"]["round"]) = ("measured".into(), round.into());
+            let sum = &mut trial["measurement"]["all"]["latency"]["sum_ns"];
+            *sum = (sum.as_f64().unwrap() * slowdown).into();
+            trial
+        });
+        let lines = trials
+            .iter()
+            .filter(|trial| !is_real(trial))
+            .chain(&measured);
+        sandbox.write(
+            "out/trials.jsonl",
+            lines.map(|trial| format!("{trial}\n")).collect::<String>(),
+        );
+        sandbox.run("tune --resume out --strict")
+    };
+    resume_with(1.1)
+        .exits(0)
+        .prints("Confirmed on the real pool");
+    assert!(!sandbox.read("out/pool.toml").contains("Not confirmed"));
+    let doubted = resume_with(1.3)
+        .exits(3)
+        .prints("unconfirmed: the real pool's mean latency was not as predicted");
+    assert!(
+        !doubted.stdout.contains("Confirmed")
+            && sandbox.read("out/pool.toml").contains("Not confirmed")
     );
 }
 
 #[test]
+fn registered_work_is_tuned_by_measurement() {
+    let sandbox = Sandbox::with_plan(&format!(
+        "{QUICK}[[workload]]\nwork = 'prints'\narrivals = 'constant'\nrate = 100"
+    ));
+    let line = "tune plan.toml --latency-p90 1min --threads 8 -o out";
+    let ended = sandbox.start(example("unruly"), line.split(' ')).wait();
+    ended
+        .exits(0)
+        .prints("abort, 8 threads.\n")
+        .prints("The search measured");
+    let trials = sandbox.rows("out/trials.csv");
+    assert!(trials.iter().all(|row| row.text("source") == "measured"));
+    assert!(trials.iter().any(|row| row.text("phase") == "confirm"));
+}
+
+#[test]
 fn dropping_the_slow_tasks_does_not_meet_a_latency_goal() {
-    // The worker may or may not free one slot during the burst, so the sizes differ by two.
     let sandbox = with_burst("[pool]\nthreads = 1\ncapacity = [1, 3]\npolicy = 'discard'");
     (sandbox
         .run("tune plan.toml --latency-p90 1min --max-loss 90% -o out")
@@ -67,13 +136,18 @@ fn dropping_the_slow_tasks_does_not_meet_a_latency_goal() {
 #[test]
 fn goals_of_a_class_and_of_throughput_count() {
     let workload = "[[workload]]\nclass = [{ name = 'quick' }, { name = 'slow', mean = '20ms' }]\nservice = 'constant'\nrate = 500";
-    let plan = |goal| format!("{QUICK}[pool]\nthreads = 8\ncapacity = 999\n{workload}\n{goal}");
-    let sandbox = Sandbox::with_plan(&plan("[objective.class.slow]\nlatency_p50 = '19ms'"));
+    let plan = |goal| format!("{QUICK}[pool]\nthreads = 4\ncapacity = 9\n{workload}\n{goal}");
+    let sandbox = Sandbox::with_plan(&plan(
+        "[objective]\nmax_loss = 0.5\nclass.slow.latency_p50 = '21ms'",
+    ));
     sandbox
         .run("tune plan.toml")
         .exits(1)
         .prints("in class slow, which misses");
-    sandbox.write("plan.toml", plan("[objective]\nmin_throughput = 1e6"));
+    sandbox.write(
+        "plan.toml",
+        plan("[objective]\nmax_loss = 0.5\nmin_throughput = 490"),
+    );
     sandbox
         .run("tune plan.toml")
         .exits(1)
@@ -93,7 +167,7 @@ fn a_loss_limit_for_one_class_does_not_give_up_the_others() {
         ),
     );
     sandbox
-        .run("tune plan.toml --trials 1")
+        .run("tune plan.toml --trials 1 --no-confirm")
         .exits(0)
         .prints("Use array(8)")
         .prints("no other task lost");
@@ -105,44 +179,29 @@ fn a_loss_limit_for_one_class_does_not_give_up_the_others() {
 
 #[test]
 fn candidates_follow_from_the_load() {
-    let line = "tune --rate 2000 --mean 5ms --latency-p99 50ms --dry-run";
-    let listed = Sandbox::new()
+    let sandbox =
+        Sandbox::with_plan("workload = { class = [{ name = 'a' }, { name = 'b', priority = 1 }] }");
+    let listed = sandbox.run("tune plan.toml --rate 2000 --mean 5ms --latency-p90 50ms --dry-run");
+    (listed
+        .exits(0)
+        .prints("from array(1), abort, 9 threads to array(1048576)"))
+    .prints("from priority(1)");
+}
+
+#[test]
+fn a_pool_that_has_passed_when_the_budget_ends_is_unconfirmed_and_no_miss() {
+    // Two trials fit, and the thousand that are asked for do not.
+    let sandbox = Sandbox::with_plan(QUICK);
+    let line = "tune plan.toml --measure --latency-p50 1min --threads 64 --trials 1000 --budget 10s -o out";
+    let ended = sandbox
         .run(line)
         .exits(0)
-        .prints("array(1), abort, 10 threads")
-        .prints("array(2048), abort, 20 threads");
+        .prints("64 threads. This is unconfirmed: the time budget ran out");
+    assert!(!ended.prints("--resume goes on").stdout.contains("miss"));
     assert!(
-        !listed.stdout.contains(" 9 threads"),
-        "nine cannot carry ten erlangs"
-    );
-}
-
-#[test]
-fn larger_queues_are_left_out_once_room_is_not_the_trouble() {
-    let sandbox = with_burst("[pool]\nthreads = 6\ncapacity = [64, 32, 16, 8]");
-    sandbox
-        .run("tune plan.toml --latency-p99 1ms")
-        .exits(1)
-        .prints("measured 2 of 4 candidates");
-}
-
-#[test]
-fn a_search_keeps_to_its_budget() {
-    let sandbox = Sandbox::with_plan(QUICK);
-    let capacities = (1..=500)
-        .map(|slots| slots.to_string())
-        .collect::<Vec<_>>()
-        .join(",");
-    let line = format!(
-        "tune plan.toml --latency-p99 1ns --policy block --threads 2 --capacity {capacities} --budget 1s -o out"
-    );
-    sandbox.run(&line).exits(1).prints("time budget ran out");
-    assert!(
-        sandbox.rows("out/trials.csv").len() <= 25,
+        sandbox.rows("out/trials.csv").len() <= 250,
         "each takes 40 ms"
     );
-    let resumed = sandbox.run("tune --resume out");
-    resumed.exits(1).prints("--resume goes on");
     let shorter = sandbox.run("tune --resume out --budget 1ms");
     shorter.exits(2).tells("the budget is 1.00 ms");
 }
@@ -160,21 +219,20 @@ fn an_interrupted_search_names_no_cheapest_pool() {
 #[test]
 fn a_recorded_program_loads_the_pool_that_was_tuned_for_it() {
     let sandbox = Sandbox::new();
-    sandbox
-        .start(example("service"), ["record", "trace.csv"])
-        .wait()
-        .exits(0)
-        .prints("recorded");
-    let line = "tune --trace trace.csv --latency-p99 1min --out tuned --threads 8,16 --capacity 4,1024 \
-                --trials 1 --to 600ms --drain 1min";
+    let service = |line: &str| {
+        sandbox
+            .start(example("service"), line.split(' '))
+            .wait()
+            .exits(0)
+    };
+    service("record trace.csv --kind waiting --duration 1s").prints("recorded");
+    sandbox.run("inspect trace.csv").prints("cpu: cpu_us");
+    let line = "tune --trace trace.csv --latency-p99 1min --out tuned --threads 64,128 --duration 300ms --cores 64";
     sandbox
         .run(line)
         .exits(0)
         .prints("Use array(")
         .prints("tasks/s of trace");
-    sandbox
-        .start(example("service"), ["load", "tuned/pool.toml"])
-        .wait()
-        .exits(0)
-        .prints("on 8 threads");
+    service("load tuned/pool.toml --kind waiting --duration 1s")
+        .prints("0 were lost, on 64 threads");
 }

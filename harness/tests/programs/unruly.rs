@@ -13,6 +13,18 @@ fn main() -> process::ExitCode {
                 thread::park()
             }
         })
+        .work("freezes", |job| {
+            let script = format!(
+                "kill -STOP {0}; sleep 0.5; kill -CONT {0}",
+                std::process::id()
+            );
+            if job.index == 0 {
+                std::process::Command::new("sh")
+                    .args(["-c", &script])
+                    .status()
+                    .unwrap();
+            }
+        })
         .work("aborts", |_| process::abort())
         .run()
 }

@@ -3,7 +3,7 @@
 use itertools::iproduct;
 
 use crate::Harness;
-use crate::plan::{Experiment, Load, Pool};
+use crate::plan::{Clock, Experiment, Load, Pool};
 use crate::store::{Phase, Purpose, Results, Run, Trial, TrialId};
 use crate::trial::{Counts, Distribution, Measurement, Sample, Tally};
 
@@ -34,7 +34,9 @@ pub(super) fn results(threads: &[usize], rates: &[u32]) -> Results {
             cell,
             phase: Phase::Search,
             round,
+            source: Clock::Real,
         },
+        spoiled: None,
         seed: round,
         host: 0,
         measurement: measure(
@@ -87,6 +89,10 @@ fn measure(load: &Load, pool: &Pool, round: u32) -> Measurement {
             wait: Distribution::of(waits(), 1),
         },
         classes: Vec::new(),
+        misses: Vec::new(),
+        oversleep_us: None,
+        peak_queued: 6,
+        interference: None,
         measured_s: 1.0,
         cpu_us: None,
         generator_lag_p99_us: None,

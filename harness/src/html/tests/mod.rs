@@ -106,6 +106,7 @@ fn a_tuning_leads_with_its_choice_even_if_others_rank_higher() {
         headroom,
         complete: true,
         seconds: 1.0,
+        ..Tuning::default()
     });
     let page = page(&results);
     assert!(between(&page, "<main>", "</section>").contains("max_threads = 2"));

@@ -180,3 +180,62 @@ fn a_window_includes_its_start_but_not_its_end() {
     assert_eq!(times(&trace), [(0, None), (1500 * MS, None)]);
     assert_eq!(trace.classes(), ["b", "c"]);
 }
+
+#[test]
+fn cpu_times_tags_and_deadlines_are_read_where_a_row_has_them() {
+    let header = "arrival_ms,service_ms,CPU time (µs),Tag,start_within_s";
+    let trace = read(
+        format!("{header}\n0,8,2000,7,1.5\n1,8,,Shop,\n2,8,9000,shop,-"),
+        "--duration-unit ms",
+    );
+    let details = |row: &crate::trace::Row| {
+        (
+            row.cpu_share().map(|it| (it * 100.0).round()),
+            row.start_within(),
+        )
+    };
+    let found = Vec::from_iter(trace.rows().iter().map(details));
+    let deadline = Some(std::time::Duration::from_millis(1500));
+    assert_eq!(
+        found,
+        [(Some(25.0), deadline), (None, None), (Some(100.0), None)]
+    );
+    let tags = Vec::from_iter(trace.rows().iter().map(|row| row.tag()));
+    assert!(tags[0] == 7 && tags[1] == tags[2] && tags[1] != 0);
+    assert!(
+        trace.notes()[0].contains("took 1 cell(s) of column `start_within_s` for empty"),
+        "{:?}",
+        trace.notes()
+    );
+}
+
+#[test]
+fn a_cpu_column_without_a_unit_is_read_only_if_it_is_named() {
+    let file = "arrival_ms,service_ms,cpu\n0,8,4";
+    assert_eq!(read(file, "").cpu_share(), None);
+    assert_eq!(
+        read(file, "--cpu-column cpu --unit ms").cpu_share(),
+        Some(0.5)
+    );
+}
+
+#[test]
+fn arrivals_are_spread_over_a_tick_only_if_a_clock_has_cut_them() {
+    let spread = |header: &str, rows: &str| {
+        let mut trace = read(
+            format!("{header},service_ms\n{}", rows.replace(' ', "\n")),
+            "",
+        );
+        let before = times(&trace);
+        trace.spread_over_ticks();
+        assert_eq!(trace.notes().is_empty(), times(&trace) == before);
+        !trace.notes().is_empty()
+    };
+    assert!(spread("arrival_s", "0,1 0,2 1,3 1,4"));
+    assert!(
+        spread("end_s", "1,1 1,2 2,3 2,4"),
+        "the written times coincide"
+    );
+    assert!(!spread("arrival_s", "0,1 0,2 5,3 5,4"), "true bursts");
+    assert!(!spread("arrival_s", "0,1 1,2 2,3"), "no two coincide");
+}

@@ -31,7 +31,7 @@ def serve(config):
 failed = []
 for kind in sys.argv[2:] or PROGRAMS:
     recorded_rate, rate, within, flags = PROGRAMS[kind]
-    trace = scratch(".csv")
+    trace = scratch(f"-{kind}.csv")
     run("service", "record", trace, f"--kind {kind} --rate {recorded_rate} --seed {seed}")
     began = time.monotonic()
     folder, tuned = poolbench("tune --trace", trace, f"--rate {rate} --latency-p99 {within}", flags)

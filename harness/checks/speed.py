@@ -17,7 +17,8 @@ import simpy
 from common import PROGRAMS, conclude, scratch, written
 
 RATE, THREADS, MEAN = 6000, 8, 0.001
-PLAN = written("trials = 1\nwarmup = '0s'", ".toml")
+TRIALS = 2
+PLAN = written(f"trials = {TRIALS}\nwarmup = '0s'", ".toml")
 
 
 def timed(*words):
@@ -32,7 +33,7 @@ def timed(*words):
 
 
 def ours(rate, flags, tasks=40_000_000):
-    return tasks / timed("simulate", PLAN, *f"--rate {rate} --duration {tasks * 1000 // rate}ms {flags}".split())[0]
+    return TRIALS * tasks / timed("simulate", PLAN, *f"--rate {rate} --duration {tasks * 1000 // rate}ms {flags}".split())[0]
 
 
 def of_simpy(tasks=200_000):
@@ -95,10 +96,14 @@ for trace, name in zip(traces, ["A day", "Ten days"]):
 
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 entrants = {
-    "poolbench": lambda: ours(RATE, f"--threads {THREADS} --mean 1ms"),
+    # These three simulate the same M/M/8 queue.
+    "poolbench": lambda: ours(RATE, f"--threads {THREADS} --mean 1ms --overheads off"),
     "SimPy": of_simpy,
     "Ciw": of_ciw,
-    "poolbench, 64 threads that share 16 cores": lambda: ours(1000, "--threads 64 --mean 50ms --cpu-share 25% --cores 16"),
+    "poolbench, with overheads and the time to measure them": lambda: ours(RATE, f"--threads {THREADS} --mean 1ms"),
+    "poolbench, 64 threads whose tasks share 16 cores": lambda: ours(
+        1000, "--threads 64 --mean 50ms --cpu-share 25% --cores 16 --overheads off"
+    ),
 }
 rounds = [[rate() for rate in entrants.values()] for _ in range(5)]
 rates = [median(each) for each in zip(*rounds)]

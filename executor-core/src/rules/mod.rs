@@ -101,6 +101,7 @@ impl Census {
     }
 
     /// Whether a new task starts a worker without being offered to the queue.
+    #[inline]
     pub fn starts_before_queue(self, idle: usize, queued: usize) -> bool {
         let prefers_idle_worker = self.growth == Growth::ThreadsFirst && idle > queued;
         self.is_short_of_workers() && !prefers_idle_worker && self.starts_after_queue(queued)
@@ -108,17 +109,20 @@ impl Census {
 
     /// Whether a task that the queue has refused starts a worker. It then overtakes the queued
     /// tasks, which a pool of one thread does not allow.
+    #[inline]
     pub fn starts_after_queue(self, queued: usize) -> bool {
         self.is_running() && self.workers < self.max && (self.max > 1 || queued == 0)
     }
 
     /// Whether a worker starts for queued tasks that no idle worker will take.
+    #[inline]
     pub fn starts_for_queue(self) -> bool {
         self.serves_queue() && self.is_short_of_workers()
     }
 
     /// Whether workers take tasks from the queue. After `shutdown_now` its caller does, except that
     /// what a hand-off holds already belongs to a worker.
+    #[inline]
     pub fn serves_queue(self) -> bool {
         self.state < RunState::Stop || self.state == RunState::Stop && self.hands_off
     }
@@ -130,6 +134,7 @@ impl Census {
     }
 
     /// Whether a worker leaves after a keep-alive without work.
+    #[inline]
     pub fn has_spare_worker(self) -> bool {
         self.allow_core_timeout || self.workers > self.core
     }

@@ -38,22 +38,25 @@ impl Destination {
 
     /// The plan on the command line or, if there is none, that of the run to be continued.
     pub(super) fn plan(&self, args: &PlanArgs, fallback: &str) -> anyhow::Result<(Plan, Source)> {
-        match self.resumed()? {
-            Some(dir) if !args.describes_a_run() => {
-                let mut plan = Results::read(dir)?.run.plan;
-                plan.timing.budget = args.timing.budget.or(plan.timing.budget);
-                plan.timing.keep_spoiled = args.timing.keep_spoiled.or(plan.timing.keep_spoiled);
-                Ok((plan, Source::built_in("")))
-            }
-            _ => args.read(fallback),
-        }
+        let Some(dir) = self.resumed()? else {
+            return args.read(fallback);
+        };
+        let run = Results::read(dir)?.run;
+        let (mut plan, source) = match args.describes_a_run() {
+            true => args.read(fallback)?,
+            false => (run.plan.clone(), Source::built_in("")),
+        };
+        plan.timing.budget = args.timing.budget.or(plan.timing.budget);
+        plan.timing.keep_spoiled = args.timing.keep_spoiled.or(plan.timing.keep_spoiled);
+        run.migrate(&mut plan);
+        Ok((plan, source))
     }
 
     pub(super) fn open(&self, run: Run) -> anyhow::Result<Folder> {
         let Some(dir) = self.resumed()? else {
             return Folder::create(self.out.as_deref(), run);
         };
-        let folder = Folder::reopen(dir)?;
+        let mut folder = Folder::reopen(dir)?;
         let (stored, dir) = (&folder.results().run, dir.display());
         ensure!(
             is_continued_by(stored, &run) && (run.shard.is_none() || run.shard == stored.shard),
@@ -65,6 +68,9 @@ impl Destination {
             .find(|host| !host.is_like(&run.hosts[0]));
         if let Some(host) = unlike {
             bail!("{dir} was measured on another machine or build: {host}");
+        }
+        if stored.format_version < run.format_version {
+            folder.amend(|stored| stored.plan = run.plan)?;
         }
         Ok(folder)
     }

@@ -85,6 +85,8 @@ impl GateArgs {
             tell("--trials and --budget have no effect: the gate runs as many pairs as it needs.");
         }
         plan.timing.trials = Some(paired::SCREENING_PAIRS);
+        // So that any base can run a plan that it understands.
+        (plan.workloads.iter_mut()).for_each(|workload| workload.keep_to_plain_columns());
         plan.gate = self.rules.or(&plan.gate);
         plan.gate.limits |= self.plan.objective != Default::default();
         if !plan.gate.limits && !plan.objective.is_empty() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::number;
-use crate::plan::{Cell, Clock, Load};
+use crate::plan::{Cell, Clock, Load, Variant};
 use crate::stats::{Assessment, Measure, Report, Row};
 use crate::store::{Headroom, Phase, Trial, Tuning};
 use crate::trial::Measurement;
@@ -63,6 +63,8 @@ impl Report<'_> {
             let margin = number::percent(tuning.margin);
             lines[0] +=
                 &format!(" Each had to carry a further {margin} of load, to allow for error.");
+        } else if tuning.source == Clock::Virtual && tuning.margin == 0.0 {
+            lines[0] += " It has nothing to spare: no candidate met it with a margin for error.";
         }
         for load in 0..tuning.planned_loads {
             let cell = Cell { load, pool: choice };
@@ -222,25 +224,51 @@ impl Report<'_> {
         }
     }
 
-    fn cpu_shares(&self, tuning: &Tuning) -> Vec<String> {
+    /// A sentence for each workload whose tasks were taken to wait.
+    pub(super) fn cpu_shares(&self, tuning: &Tuning) -> Vec<String> {
         let loads = &self.run.design.loads;
-        let share = |load: usize| number::percent(loads[load].cpu_share());
-        let sentence = |&Headroom { holds, fails }: &Headroom| {
-            let (workload, cores) = (&loads[holds].workload, self.cores(&loads[holds]));
-            let limit = match fails {
-                Some(fails) => format!(
-                    "if they compute for up to {} of their time, and fails at {}",
-                    share(holds),
-                    share(fails)
-                ),
-                None => "even if they only compute".into(),
+        let share = |load: usize| match loads[load].variant {
+            Some(Variant::Computing { cpu_share }) => number::percent(cpu_share),
+            _ => number::percent(0.0),
+        };
+        let sentence = |load: &Load| {
+            let (workload, cores) = (&load.workload, self.cores(load));
+            let probed = tuning
+                .cpu_shares
+                .iter()
+                .find(|it| loads[it.holds].workload == *workload);
+            let limit = match probed {
+                None => "may fail if they compute".into(),
+                Some(Headroom { fails: None, .. }) => "holds even if they only compute".into(),
+                Some(&Headroom {
+                    holds,
+                    fails: Some(fails),
+                }) => {
+                    format!(
+                        "holds if they compute for up to {} of their time, and fails at {}",
+                        share(holds),
+                        share(fails)
+                    )
+                }
+            };
+            let whose = if load.classes.iter().all(|class| class.assumes_waiting.0) {
+                "the"
+            } else {
+                "some"
             };
             format!(
-                "Nothing says how much the tasks of {workload} compute, so they were taken to wait. \
-                 On {cores} the advice holds {limit}; --cpu-share settles it."
+                "Nothing says how much {whose} tasks of {workload} compute, so they were taken to wait. \
+                 On {cores} the advice {limit}; --cpu-share settles it."
             )
         };
-        tuning.cpu_shares.iter().map(sentence).collect()
+        let planned = loads
+            .iter()
+            .take(tuning.planned_loads)
+            .unique_by(|load| &load.workload);
+        planned
+            .filter(|load| load.assumes_waiting())
+            .map(sentence)
+            .collect()
     }
 
     /// Each real trial of a stretch, below its prediction.
@@ -263,8 +291,7 @@ impl Report<'_> {
         };
         let line = |trial: &Trial| {
             let (found, source) = (&trial.measurement, trial.id.source);
-            let assessment = Assessment::new(&design.objective, load, found);
-            let findings = assessment.missed.iter().chain(&assessment.met).join("; ");
+            let findings = Assessment::new(&design.objective, load, found).findings();
             let mean = Measure::LatencyMean
                 .of(found)
                 .map(|us| format!("; mean {}", number::micros(us)));

@@ -30,6 +30,7 @@ impl Report<'_> {
         let lines = [format!("Chosen by poolbench tune for: {objective}.")]
             .into_iter()
             .chain(loads)
+            .chain(self.cpu_shares(self.tuning?))
             .chain(doubt);
         Some(
             lines

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arrivals, Goal, Load, Method, Objective, Service};
+use super::experiment::Context;
+use super::fault::{Fault, require};
+use super::{Arrivals, Clock, Goal, Load, Method, Mode, Objective, Service, Time};
 use crate::limits;
 
 /// A real trial lasts for this many mean tasks, and offers at least five times as many.
@@ -49,7 +51,7 @@ impl Length {
     }
 
     /// `threads` is the most that a closed loop may keep busy.
-    pub(super) fn simulated(load: &Load, objective: &Objective, threads: usize) -> Self {
+    fn simulated(load: &Load, objective: &Objective, threads: usize) -> Self {
         let mean = load.mean_service().as_secs_f64().max(1e-7);
         let rate = match load.arrivals {
             Arrivals::Closed { in_flight } => in_flight.min(threads) as f64 / mean,
@@ -80,4 +82,61 @@ impl Length {
         let shares = objective.goals(load).into_iter().filter_map(of_all);
         shares.filter(|share| *share > 0.0).fold(1.0, f64::min)
     }
+}
+
+/// The length of the load's trials, unless the plan or a trace gives it.
+pub(super) fn by_default(load: &Load, context: &Context<'_>) -> Option<Length> {
+    let Context { method, timing, .. } = *context;
+    let outlasts_plan = context.mode == Mode::Tune && context.clock == Clock::Virtual;
+    if load.replay().is_some() || timing.duration.is_some() && !outlasts_plan {
+        return None;
+    }
+    let mut length = match context.clock {
+        Clock::Real => Length::real(load, load.mean_service(), 0.0, method),
+        Clock::Virtual => {
+            let threads = if context.derives_sizes {
+                usize::MAX
+            } else {
+                context.largest_pool
+            };
+            let needed = Length::simulated(load, context.objective, threads);
+            let duration = timing.duration.map_or(Duration::ZERO, Time::get);
+            Length {
+                duration: needed.duration.max(duration),
+                ..needed
+            }
+        }
+    };
+    if let Some(stated) = timing.warmup.filter(|_| !outlasts_plan) {
+        length.warmup = stated.get();
+    }
+    Some(length)
+}
+
+/// Refuses a rate at which a trial would be empty, or too large.
+pub(super) fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
+    let (rate, burst) = match load.arrivals {
+        Arrivals::Closed { .. } | Arrivals::Trace(_) => return Ok(()),
+        Arrivals::Constant { rate } | Arrivals::Poisson { rate } => (rate, 1),
+        Arrivals::Bursts { rate, burst } => (rate, burst),
+    };
+    let duration = load
+        .length
+        .0
+        .map_or(method.duration, |length| length.duration);
+    let empty = "no task would arrive in a trial; raise the rate or the duration";
+    require(rate * duration.as_secs_f64() >= 1.0, "rate", empty)?;
+    let too_rare = "bursts would come over 7 days apart; lower this or raise the rate";
+    require(
+        burst as f64 / rate <= limits::TIME.as_secs_f64(),
+        "burst",
+        too_rare,
+    )?;
+    let limit = limits::TASKS_PER_TRIAL;
+    let too_many =
+        format_args!("a trial may offer {limit} tasks at most; lower the rate or the duration");
+    let tasks = || rate * load.trial_time(method).as_secs_f64();
+    // The first test keeps an absurd rate from the arithmetic of the second.
+    let fits = rate * duration.as_secs_f64() <= limit as f64 && tasks() <= limit as f64;
+    require(fits, "rate", too_many)
 }

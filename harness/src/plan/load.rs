@@ -23,9 +23,6 @@ pub(crate) struct Load {
     /// Set if trials are not as long as the method says.
     #[serde(default)]
     pub length: Incidental<Option<Length>>,
-    /// Set if nothing says how much of a task computes, so that it is taken to wait.
-    #[serde(skip)]
-    pub assumes_waiting: Incidental<bool>,
     pub variant: Option<Variant>,
 }
 
@@ -35,7 +32,7 @@ pub(crate) struct Load {
 pub(crate) enum Variant {
     /// Each stretch of a trace is drawn from among its neighbours.
     Resampled,
-    /// Its tasks compute for this part of their time.
+    /// The tasks that are taken to wait compute for this part of their time.
     Computing { cpu_share: f64 },
     /// A part that is short enough to run, in the load's own time.
     Stretch {
@@ -76,6 +73,9 @@ pub(crate) struct Class {
     #[serde(default)]
     pub tag: u32,
     pub work: Work,
+    /// Set if nothing says how much of a task computes.
+    #[serde(default)]
+    pub assumes_waiting: Incidental<bool>,
     pub service: Service,
     #[serde(with = "humantime_serde")]
     pub mean: Duration,
@@ -175,9 +175,17 @@ impl Load {
         let mut load = self.clone();
         load.variant = Some(variant);
         if let Variant::Computing { cpu_share } = variant {
-            (load.classes.iter_mut()).for_each(|class| class.work = Work::computing(cpu_share));
+            let unstated = load
+                .classes
+                .iter_mut()
+                .filter(|class| class.assumes_waiting.0);
+            unstated.for_each(|class| class.work = Work::computing(cpu_share));
         }
         load
+    }
+
+    pub(crate) fn assumes_waiting(&self) -> bool {
+        self.classes.iter().any(|class| class.assumes_waiting.0)
     }
 
     /// The part of all service time that computes.

@@ -3,6 +3,7 @@
 //! Each table of a plan is one struct that serves both as its keys and as the flags that stand
 //! in for them, so the two cannot drift apart.
 
+mod class;
 mod clients;
 mod experiment;
 mod fault;

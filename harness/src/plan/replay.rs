@@ -5,10 +5,10 @@ use std::{path::Path, sync::Arc, time::Duration};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::class::ClassKeys;
 use super::experiment::Context;
 use super::fault::{Fault, require, within};
 use super::load::mean_service;
-use super::workload::ClassKeys;
 use super::{Arrivals, Class, Clock, Incidental, Objective, Service, Work, Workload};
 use crate::trace::Trace;
 use crate::{limits, number};
@@ -19,6 +19,8 @@ const SHORTEST_MEAN: Duration = Duration::from_micros(500);
 const SAFE_MEAN: Duration = Duration::from_millis(5);
 /// The default speed-up keeps the rate to what one producer offers on time.
 const SAFE_RATE: f64 = 20_000.0;
+/// A trace with fewer rows, or that is over within fewer mean tasks, is a batch.
+const LASTING: (usize, u32) = (50, 20);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Replay {
@@ -31,6 +33,9 @@ pub(crate) struct Replay {
     pub speedup: f64,
     /// Shrinks the gaps between arrivals only, so the load grows.
     pub crowding: f64,
+    /// Whether its backlog may be worked off afterwards. Otherwise it stands for a load that goes on.
+    #[serde(default)]
+    pub is_batch: Incidental<bool>,
     /// Where in the file it begins.
     #[serde(default)]
     offset_s: Incidental<f64>,
@@ -99,6 +104,7 @@ pub(super) fn resolve(
         checksum: checksum(&trace),
         speedup: speedup(keys, &trace, classes, context)?,
         crowding: 1.0,
+        is_batch: Incidental(keys.rate.is_empty() && is_batch(&trace, classes)),
         offset_s: Incidental(keys.reading.from.unwrap_or_default().as_secs_f64()),
         longest_service: Incidental(trace.longest_service().unwrap_or_default()),
         trace: Incidental(Some(Arc::new(trace))),
@@ -131,6 +137,16 @@ pub(super) fn resolve(
         format_args!("one replay would take over {days} days; choose a part with `from` and `to`");
     require(replays.iter().all(fits), "trace", message)?;
     Ok(replays.into_iter().map(Arrivals::Trace).collect())
+}
+
+fn is_batch(trace: &Trace, classes: &[Class]) -> bool {
+    let (rows, span, mean) = (trace.rows(), trace.span(), mean_service(classes));
+    // One task that outlasts the trace says nothing of the others.
+    let work: Duration = rows
+        .iter()
+        .map(|row| row.service().unwrap_or(mean).min(span))
+        .sum();
+    rows.len() < LASTING.0 || work / rows.len() as u32 * LASTING.1 >= span
 }
 
 fn recorded_classes(

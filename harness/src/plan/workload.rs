@@ -1,21 +1,20 @@
 //! A `[[workload]]` table, and the loads that it stands for.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::class::ClassKeys;
 use super::experiment::Context;
 use super::fault::{Fault, positive, require, within};
 use super::load::mean_service;
 use super::value::list;
-use super::{
-    Arrivals, Class, Clients, Clock, Incidental, Length, Load, Method, Mode, Service, Time, Work,
-};
-use super::{replay, share};
-use crate::trace::{MAX_CLASSES, TraceOptions};
-use crate::{BUILT_IN_WORK, limits};
+use super::{Arrivals, Class, Clients, Clock, Incidental, Load, Service, Time, Work};
+use super::{length, replay, share};
+use crate::limits;
+use crate::trace::TraceOptions;
 
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -80,21 +79,6 @@ pub(crate) struct Workload {
     pub reading: TraceOptions,
 }
 
-/// A `[[workload.class]]` table. What it leaves out comes from its workload.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ClassKeys {
-    pub name: String,
-    pub share: Option<f64>,
-    pub priority: Option<i32>,
-    pub tag: Option<u32>,
-    pub work: Option<String>,
-    #[serde(default, deserialize_with = "share::read_part")]
-    pub cpu_share: Option<f64>,
-    pub service: Option<ServiceKind>,
-    pub mean: Option<Time>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ArrivalKind {
@@ -151,8 +135,9 @@ impl Workload {
             ArrivalKind::Trace => replay::resolve(self, &mut classes, context)?,
         };
         self.note_unused_keys(kind, &classes, &mut context.notes);
-        let assumes_waiting =
-            (classes.iter()).all(|it| it.work == Work::Sleep && !self.states_work(&it.name));
+        for class in &mut classes {
+            class.assumes_waiting.0 = class.work == Work::Sleep && !self.states_work(&class.name);
+        }
         let file = self.trace.as_deref().and_then(|path| path.file_stem());
         let load = |arrivals: Arrivals| Load {
             workload: match (&self.name, file) {
@@ -167,33 +152,27 @@ impl Workload {
             backend: self.backend,
             clients: self.clients,
             length: Incidental(None),
-            assumes_waiting: Incidental(assumes_waiting),
             variant: None,
         };
         let mut loads = arrivals.into_iter().map(load).collect_vec();
         for load in &mut loads {
-            load.length.0 = length(load, context);
-            check_size(load, context.method)?;
+            load.length.0 = length::by_default(load, context);
+            length::check_size(load, context.method)?;
         }
         Ok(loads)
     }
 
-    /// Whether any of its tasks run a body of the user's.
-    pub(super) fn names_a_body(&self) -> bool {
-        let mut names = self
-            .class
-            .iter()
-            .flat_map(|class| &class.work)
-            .chain(&self.work);
-        names.any(|name| !BUILT_IN_WORK.contains(&name.as_str()))
-    }
-
-    /// Whether the plan says how much the tasks of the class `name` compute.
-    pub(super) fn states_work(&self, name: &str) -> bool {
-        let own = |class: &ClassKeys| {
-            class.name == name && (class.work.is_some() || class.cpu_share.is_some())
-        };
-        self.work.is_some() || self.cpu_share.is_some() || self.class.iter().any(own)
+    /// Leaves out the columns of its trace that the first release did not read, unless they are named.
+    pub(crate) fn keep_to_plain_columns(&mut self) {
+        let reading = &mut self.reading;
+        let columns = [
+            &mut reading.cpu_column,
+            &mut reading.tag_column,
+            &mut reading.deadline_column,
+        ];
+        for column in columns.into_iter().filter(|_| self.trace.is_some()) {
+            column.get_or_insert("none".into());
+        }
     }
 
     fn check(&self, kind: ArrivalKind, clock: Clock) -> Result<(), Fault> {
@@ -253,142 +232,14 @@ impl Workload {
         // Short tasks need a deep window to hide the producer's wake-ups; long ones would only queue.
         let depth = (0.05 / mean).clamp(64.0, 1024.0) as usize;
         let busy = 2 * context.largest_pool.max(self.producers.unwrap_or(1));
+        let wanted = context
+            .objective
+            .overall
+            .min_throughput
+            .filter(|_| context.derives_sizes);
+        let needed = ((2.0 * wanted.unwrap_or(0.0) * mean) as usize).min(limits::BACKLOG);
         Arrivals::Closed {
-            in_flight: self.in_flight.unwrap_or(depth.max(busy)),
+            in_flight: self.in_flight.unwrap_or(depth.max(busy).max(needed)),
         }
     }
-
-    fn classes(&self, context: &Context<'_>) -> Result<Vec<Class>, Fault> {
-        let whole = self.class(&ClassKeys::default(), context)?;
-        if self.class.is_empty() {
-            return Ok(vec![whole]);
-        }
-        within("class", self.class.len(), 1..=MAX_CLASSES)?;
-        let distinct = self.class.iter().map(|class| &class.name).all_unique();
-        require(distinct, "class", "two classes have the same name")?;
-        let weighted = self
-            .class
-            .iter()
-            .map(|class| class.share.is_some())
-            .all_equal();
-        require(weighted, "class", "give every class a share, or none")?;
-        let mut classes: Vec<Class> = (self.class.iter().enumerate())
-            .map(|(index, keys)| {
-                self.class(keys, context)
-                    .map_err(|f| f.under_nth("class", index))
-            })
-            .try_collect()?;
-        let total: f64 = classes.iter().map(|class| class.share).sum();
-        classes.iter_mut().for_each(|class| class.share /= total);
-        Ok(classes)
-    }
-
-    pub(super) fn class(&self, keys: &ClassKeys, context: &Context<'_>) -> Result<Class, Fault> {
-        let share = keys.share.unwrap_or(1.0);
-        within("share", share, 1e-9..=1e9)?;
-        // A class that names its own work leaves the workload's share behind.
-        let cpu_share = keys
-            .cpu_share
-            .or(self.cpu_share.filter(|_| keys.work.is_none()));
-        let work = match keys.work.as_deref().or(self.work.as_deref()) {
-            None | Some("sleep") => Work::computing(cpu_share.unwrap_or(0.0)),
-            Some("cpu") => Work::computing(cpu_share.unwrap_or(1.0)),
-            Some(name) if context.works.contains(&name) => {
-                let real = "a registered body cannot be simulated; `sweep` and `tune` measure it";
-                require(context.clock == Clock::Real, "work", real)?;
-                let own = "a registered body does its own computing and waiting";
-                require(cpu_share.is_none(), "cpu_share", own)?;
-                require(self.backend.is_none(), "backend", own)?;
-                Work::Registered(name.into())
-            }
-            Some(name) => return Err(Fault::unknown("work", name, &context.works)),
-        };
-        let cv = self.cv.unwrap_or(2.0);
-        let slow_share = self.slow_share.unwrap_or(0.05);
-        let slow_factor = self.slow_factor.unwrap_or(20.0);
-        within("cv", cv, 0.0..=100.0)?;
-        within("slow_share", slow_share, 0.0..=1.0)?;
-        within("slow_factor", slow_factor, 1.0..=1e6)?;
-        Ok(Class {
-            name: keys.name.clone(),
-            share,
-            priority: keys.priority.unwrap_or(0),
-            tag: keys.tag.unwrap_or(0),
-            work,
-            service: match keys
-                .service
-                .or(self.service)
-                .unwrap_or(ServiceKind::Exponential)
-            {
-                ServiceKind::Constant => Service::Constant,
-                ServiceKind::Exponential => Service::Exponential,
-                ServiceKind::Lognormal => Service::Lognormal { cv },
-                ServiceKind::Bimodal => Service::Bimodal {
-                    slow_share,
-                    slow_factor,
-                },
-            },
-            mean: keys
-                .mean
-                .or(self.mean)
-                .map_or(Duration::from_millis(1), Time::get),
-        })
-    }
-}
-
-/// The length of the load's trials, unless the plan or a trace gives it.
-fn length(load: &Load, context: &Context<'_>) -> Option<Length> {
-    let Context { method, timing, .. } = *context;
-    let outlasts_plan = context.mode == Mode::Tune && context.clock == Clock::Virtual;
-    if load.replay().is_some() || timing.duration.is_some() && !outlasts_plan {
-        return None;
-    }
-    let mut length = match context.clock {
-        Clock::Real => Length::real(load, load.mean_service(), 0.0, method),
-        Clock::Virtual => {
-            let threads = if context.derives_sizes {
-                usize::MAX
-            } else {
-                context.largest_pool
-            };
-            let needed = Length::simulated(load, context.objective, threads);
-            let duration = timing.duration.map_or(Duration::ZERO, Time::get);
-            Length {
-                duration: needed.duration.max(duration),
-                ..needed
-            }
-        }
-    };
-    if let Some(stated) = timing.warmup.filter(|_| !outlasts_plan) {
-        length.warmup = stated.get();
-    }
-    Some(length)
-}
-
-/// Refuses a rate at which a trial would be empty, or too large.
-fn check_size(load: &Load, method: &Method) -> Result<(), Fault> {
-    let (rate, burst) = match load.arrivals {
-        Arrivals::Closed { .. } | Arrivals::Trace(_) => return Ok(()),
-        Arrivals::Constant { rate } | Arrivals::Poisson { rate } => (rate, 1),
-        Arrivals::Bursts { rate, burst } => (rate, burst),
-    };
-    let duration = load
-        .length
-        .0
-        .map_or(method.duration, |length| length.duration);
-    let empty = "no task would arrive in a trial; raise the rate or the duration";
-    require(rate * duration.as_secs_f64() >= 1.0, "rate", empty)?;
-    let too_rare = "bursts would come over 7 days apart; lower this or raise the rate";
-    require(
-        burst as f64 / rate <= limits::TIME.as_secs_f64(),
-        "burst",
-        too_rare,
-    )?;
-    let limit = limits::TASKS_PER_TRIAL;
-    let too_many =
-        format_args!("a trial may offer {limit} tasks at most; lower the rate or the duration");
-    let tasks = || rate * load.trial_time(method).as_secs_f64();
-    // The first test keeps an absurd rate from the arithmetic of the second.
-    let fits = rate * duration.as_secs_f64() <= limit as f64 && tasks() <= limit as f64;
-    require(fits, "rate", too_many)
 }

@@ -3,8 +3,9 @@
 use std::{iter, ops::Range, time::Duration};
 
 use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
 use rand_distr::Exp1;
+
+use super::Random;
 
 /// Evenly spaced bursts, one of which opens the `measured` time, a whole number of periods.
 pub(super) fn bursts(
@@ -19,9 +20,10 @@ pub(super) fn bursts(
 }
 
 /// Has no end.
-pub(super) fn poisson(rate: f64, random: ChaCha8Rng) -> impl Iterator<Item = f64> {
+pub(super) fn poisson(rate: f64, random: Random) -> impl Iterator<Item = f64> {
+    let mean = rate.recip();
     random.sample_iter(Exp1).scan(0.0, move |now, gap: f64| {
-        *now += gap / rate;
+        *now += gap * mean;
         Some(*now)
     })
 }

@@ -5,6 +5,7 @@
 mod arrivals;
 mod replay;
 mod service;
+mod stream;
 
 use std::time::Duration;
 
@@ -14,6 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::{Arrivals, Class, Load, Method};
 use service::Mix;
+pub(crate) use stream::Stream;
+
+/// Draws the tasks, which must be quick. Its output is the same on every platform and in every version.
+type Random = rand::rngs::Xoshiro256PlusPlus;
 
 /// Tasks that a real closed loop goes round.
 const CYCLE: usize = 8192;
@@ -39,9 +44,6 @@ pub(crate) struct Details {
     pub start_within_ns: u64,
 }
 
-/// Tasks in order of arrival, drawn as they are needed.
-pub(crate) type Stream<'a> = Box<dyn Iterator<Item = PlannedTask> + 'a>;
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Schedule<Tasks = Vec<PlannedTask>> {
     /// Tasks due before this are not measured.
@@ -64,6 +66,12 @@ pub(crate) fn nanos(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
+/// By way of a signed number, which takes one instruction where an unsigned one takes ten.
+#[inline]
+fn whole_ns(ns: f64) -> u64 {
+    (ns as i64).max(0).unsigned_abs()
+}
+
 impl Default for Details {
     fn default() -> Self {
         Self {
@@ -84,7 +92,7 @@ impl PlannedTask {
         } = classes[class];
         Self {
             due_ns,
-            service_ns: service_ns as u64,
+            service_ns: whole_ns(service_ns),
             priority,
             class: class as u16,
             details: Details {
@@ -100,7 +108,9 @@ impl PlannedTask {
     pub(crate) fn parts_ns(&self) -> (u64, u64) {
         let cpu = match self.details.cpu_share {
             0.0 => 0,
-            share => ((self.service_ns as f64 * f64::from(share)) as u64).min(self.service_ns),
+            share => {
+                whole_ns(self.service_ns as i64 as f64 * f64::from(share)).min(self.service_ns)
+            }
         };
         (cpu, self.service_ns - cpu)
     }
@@ -125,7 +135,7 @@ impl<'a> Schedule<Stream<'a>> {
         let (measured, speedup) = (load.measured(method), load.speedup());
         let (warmup, mut end) = (measured.start, measured.end);
         // Separate streams keep the tasks the same at every rate.
-        let (timing, draws) = (random(seed, 0), random(seed, 1));
+        let [timing, draws] = [0, 1].map(|stream| Random::from_rng(&mut random(seed, stream)));
         let tasks = match load.arrivals {
             Arrivals::Trace(ref trace) => {
                 let tasks;
@@ -147,7 +157,7 @@ impl<'a> Schedule<Stream<'a>> {
         Self {
             warmup: warmup.div_f64(speedup),
             end: end.div_f64(speedup),
-            tasks: Box::new(tasks.map(move |task| sped_up(task, speedup))),
+            tasks: Stream::new(tasks.map(move |task| sped_up(task, speedup))),
         }
     }
 }
@@ -157,11 +167,11 @@ fn drawn<'a>(
     load: &'a Load,
     due: impl Iterator<Item = f64> + 'a,
     end: Duration,
-    mut draws: ChaCha8Rng,
+    mut draws: Random,
 ) -> Stream<'a> {
     let (mix, end_ns) = (Mix::new(&load.classes), nanos(end));
-    let due = due.map(|seconds| (seconds * 1e9 + 0.5) as u64);
-    Box::new(
+    let due = due.map(|seconds| whole_ns(seconds * 1e9 + 0.5));
+    Stream::new(
         due.take_while(move |due_ns| *due_ns < end_ns)
             .map(move |due_ns| {
                 let class = mix.class(&mut draws);

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rand_chacha::ChaCha8Rng;
 
-use super::{Mix, PlannedTask, Stream, nanos};
+use super::{Mix, PlannedTask, Random, Stream, nanos};
 use crate::plan::{Load, Replay, Variant, Work};
 use crate::trace::Row;
 
@@ -26,8 +25,8 @@ pub(super) fn tasks<'a>(
     load: &'a Load,
     replay: &'a Replay,
     length: Duration,
-    mut timing: ChaCha8Rng,
-    mut draws: ChaCha8Rng,
+    mut timing: Random,
+    mut draws: Random,
 ) -> (Stream<'a>, Duration) {
     let (trace, rows, crowding) = (replay.trace(), replay.trace().rows(), replay.crowding);
     let (blocks, end) = match load.variant {
@@ -87,7 +86,7 @@ pub(super) fn tasks<'a>(
         }
         task
     });
-    (Box::new(tasks), end)
+    (Stream::new(tasks), end)
 }
 
 #[inline]
@@ -97,7 +96,7 @@ fn arrival_ns(row: &Row) -> u64 {
 
 /// Another sample of the same load: each block is replaced by one of its neighbours, or by itself.
 /// Also returns the time that they take.
-fn resampled(rows: &[Row], random: &mut ChaCha8Rng) -> (Vec<Block>, u64) {
+fn resampled(rows: &[Row], random: &mut Random) -> (Vec<Block>, u64) {
     let size = (rows.len() / 50).clamp(BLOCK_ROWS.0, BLOCK_ROWS.1);
     let gap_before = |index: &usize| rows[*index].arrival() - rows[index - 1].arrival();
     // Blocks end in lulls, so that bursts stay whole and keep their distance.

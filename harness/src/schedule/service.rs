@@ -2,16 +2,16 @@
 
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
-use rand_chacha::ChaCha8Rng;
 use rand_distr::{Exp1, LogNormal};
 
+use super::Random;
 use crate::plan::{Class, Service};
 
 pub(super) struct Mix<'a> {
     classes: &'a [Class],
     shares: WeightedIndex<f64>,
-    /// For each class that has one.
-    lognormals: Vec<Option<LogNormal<f64>>>,
+    /// Each class's mean in nanoseconds, and its distribution if that takes time to make.
+    lengths: Vec<(f64, Option<LogNormal<f64>>)>,
 }
 
 impl<'a> Mix<'a> {
@@ -23,22 +23,25 @@ impl<'a> Mix<'a> {
         };
         Self {
             classes,
-            lognormals: classes.iter().map(lognormal).collect(),
+            lengths: classes
+                .iter()
+                .map(|it| (it.mean.as_nanos() as f64, lognormal(it)))
+                .collect(),
             shares: shares.expect("a checked plan has positive shares"),
         }
     }
 
-    #[inline]
-    pub(super) fn class(&self, random: &mut ChaCha8Rng) -> usize {
+    #[inline(always)]
+    pub(super) fn class(&self, random: &mut Random) -> usize {
         match self.classes {
             [_] => 0,
             _ => random.sample(&self.shares),
         }
     }
 
-    #[inline]
-    pub(super) fn service_ns(&self, class: usize, random: &mut ChaCha8Rng) -> f64 {
-        let (class, lognormal) = (&self.classes[class], self.lognormals[class]);
+    #[inline(always)]
+    pub(super) fn service_ns(&self, class: usize, random: &mut Random) -> f64 {
+        let (class, (mean_ns, lognormal)) = (&self.classes[class], self.lengths[class]);
         let times_mean = match class.service {
             Service::Constant | Service::Recorded => 1.0,
             Service::Exponential => random.sample(Exp1),
@@ -57,6 +60,6 @@ impl<'a> Mix<'a> {
                 }
             }
         };
-        times_mean * super::nanos(class.mean) as f64
+        times_mean * mean_ns
     }
 }

@@ -1,10 +1,10 @@
 //! The simulated clock, and what is due to happen.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
 use super::cores::Cores;
 use super::jobs::JobId;
+use super::tournament::Tournament;
 use super::{NEVER, Nanos};
 
 /// Of events at one moment, those listed first come first. So a thread or a slot that comes free is
@@ -46,14 +46,16 @@ const EVENTS: [Event; 12] = {
     ]
 };
 
+const SERIAL_BITS: u32 = 28;
+
 pub(super) struct Agenda {
     pub now: Nanos,
     pub cores: Cores,
-    /// The time, the event, its serial and its subject in one number, which is the quickest to order.
-    timers: BinaryHeap<Reverse<u128>>,
+    /// Subjects by their time, and then by their event above their serial.
+    timers: Tournament,
     /// Keeps like events of one moment in the order in which they were planned.
-    serial: u64,
-    /// Waking always takes as long, so these are in order without a heap.
+    serial: u32,
+    /// Waking always takes as long, so these are in order as they come.
     wake_ups: VecDeque<Nanos>,
 }
 
@@ -62,24 +64,23 @@ impl Agenda {
         Self {
             now: 0,
             cores: Cores::new(cores),
-            timers: BinaryHeap::new(),
+            timers: Tournament::new(),
             serial: 0,
             wake_ups: VecDeque::new(),
         }
     }
 
     /// `subject` is a job or a producer, if the event has one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&mut self, time: Nanos, event: Event, subject: u32) {
         if time != NEVER {
-            self.serial = self.serial.wrapping_add(1) % (1 << 28);
-            let tie_break = (event as u64) << 60 | self.serial << 32 | u64::from(subject);
+            self.serial = (self.serial + 1) % (1 << SERIAL_BITS);
             self.timers
-                .push(Reverse(u128::from(time) << 64 | u128::from(tie_break)));
+                .push((time, (event as u32) << SERIAL_BITS | self.serial), subject);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn after(&mut self, delay: Nanos, event: Event, subject: u32) {
         self.at(self.now.saturating_add(delay), event, subject);
     }
@@ -98,11 +99,8 @@ impl Agenda {
     /// Moves the clock to the next event and returns that, unless it comes after `limit`.
     #[inline(always)]
     pub(super) fn next(&mut self, limit: Nanos) -> Option<(Event, u32)> {
-        let timer = self.timers.peek().map_or(u128::MAX, |it| it.0);
-        let (timer_due, wake_due) = (
-            (timer >> 64) as Nanos,
-            self.wake_ups.front().map_or(NEVER, |it| *it),
-        );
+        let (timer_due, tie_break) = self.timers.first();
+        let wake_due = self.wake_ups.front().map_or(NEVER, |it| *it);
         let due = timer_due.min(wake_due).min(self.cores.due());
         if due > limit || due == NEVER {
             return None;
@@ -111,10 +109,9 @@ impl Agenda {
         if due == self.cores.due() {
             return Some((Event::Computed, self.cores.take(due)));
         }
-        let event = (timer as u64 >> 60) as u8;
+        let event = (tie_break >> SERIAL_BITS) as u8;
         if due == timer_due && (due != wake_due || event < Event::Woke as u8) {
-            self.timers.pop();
-            return Some((EVENTS[usize::from(event)], timer as u32));
+            return Some((EVENTS[usize::from(event)], self.timers.pop()));
         }
         self.wake_ups.pop_front();
         Some((Event::Woke, 0))

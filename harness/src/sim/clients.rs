@@ -8,6 +8,9 @@ use crate::limits;
 use crate::schedule::{PlannedTask, nanos};
 use crate::trial::{Fate, Times};
 
+/// Of a closed loop whose tasks take no time.
+const SHORTEST_ROUND: Nanos = 100;
+
 impl World<'_> {
     /// A request of an open loop is due.
     #[inline(always)]
@@ -24,7 +27,7 @@ impl World<'_> {
     }
 
     /// Makes the first attempt of the schedule's next request.
-    #[inline]
+    #[inline(always)]
     fn request(&mut self, task: PlannedTask, producer: u16) -> JobId {
         self.requests += 1;
         self.longest_service = self.longest_service.max(task.service_ns);
@@ -43,7 +46,7 @@ impl World<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(&mut self, id: JobId) {
         if self.timeout != NEVER {
             self.jobs[id].timeout = self.agenda.now + self.timeout;
@@ -67,7 +70,7 @@ impl World<'_> {
     }
 
     /// The pool is done with an attempt.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end(&mut self, id: JobId, fate: Fate) {
         self.counts.ran_in_caller += u64::from(fate == Fate::RanInCaller);
         *match fate {
@@ -78,7 +81,7 @@ impl World<'_> {
         self.leave(id, fate);
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self, id: JobId, fate: Fate) {
         if self.jobs[id].is_awaited {
             self.answer(id, fate);
@@ -87,23 +90,21 @@ impl World<'_> {
     }
 
     /// The client learns what became of an attempt, and tries again or is done.
-    #[inline]
+    #[inline(always)]
     fn answer(&mut self, id: JobId, fate: Fate) {
         if !fate.is_completed() && self.retry(id) {
             return;
         }
         self.record(id, fate);
-        if let Some(pause) = self.closed_pause {
-            // Without a pause, a loop of requests that end at once would stop the clock.
-            let job = &self.jobs[id];
-            self.request_another(
-                job.producer,
-                if job.task.due_ns == self.agenda.now {
-                    pause
-                } else {
-                    0
-                },
-            );
+        let job = &self.jobs[id];
+        match (self.spec.in_flight, job.task.due_ns == self.agenda.now) {
+            (None, _) => {}
+            (Some(_), false) => self.request_another(job.producer, 0),
+            // A loop of requests that end at once would stop the clock.
+            (Some(_), true) if fate.is_completed() => {
+                self.request_another(job.producer, SHORTEST_ROUND)
+            }
+            (Some(_), true) => self.turned_away.push_back(job.producer),
         }
     }
 
@@ -125,7 +126,7 @@ impl World<'_> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, id: JobId, fate: Fate) {
         let (job, now) = (&self.jobs[id], self.agenda.now);
         let times = Times {

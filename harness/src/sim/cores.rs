@@ -1,9 +1,7 @@
 //! Cores that the computing tasks share equally, none getting more than one.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use super::jobs::JobId;
+use super::tournament::Tournament;
 use super::{NEVER, Nanos};
 
 /// All tasks advance at one speed, so one number tracks them: the work that each has had since the
@@ -15,8 +13,8 @@ pub(super) struct Cores {
     updated: Nanos,
     /// Time for each unit of progress since then.
     slowdown: f64,
-    /// Marks, as their bits, above the jobs that have them. Positive floats order as their bits do.
-    marks: BinaryHeap<Reverse<u128>>,
+    /// Jobs by the bits of their marks, which order as positive floats do.
+    marks: Tournament,
     due: Nanos,
 }
 
@@ -27,7 +25,7 @@ impl Cores {
             progress: 0.0,
             updated: 0,
             slowdown: 1.0,
-            marks: BinaryHeap::new(),
+            marks: Tournament::new(),
             due: NEVER,
         }
     }
@@ -45,40 +43,40 @@ impl Cores {
 
     #[inline]
     pub(super) fn add(&mut self, now: Nanos, job: JobId, work: Nanos) {
-        self.progress = match self.marks.is_empty() {
-            true => 0.0,
-            false => self.progress + (now - self.updated) as i64 as f64 / self.slowdown,
+        self.progress = match self.marks.len() {
+            0 => 0.0,
+            _ => self.progress + (now - self.updated) as i64 as f64 / self.slowdown,
         };
-        let mark = self.progress + work as f64;
         self.marks
-            .push(Reverse(u128::from(mark.to_bits()) << 64 | u128::from(job)));
+            .push(((self.progress + work as f64).to_bits(), 0), job);
         self.plan(now);
     }
 
     /// Removes the task that is due `now`.
     #[inline]
     pub(super) fn take(&mut self, now: Nanos) -> JobId {
-        let Reverse(first) = self.marks.pop().expect("a task is due");
-        self.progress = self.progress.max(mark_of(first));
+        self.progress = self.progress.max(self.first_mark());
+        let job = self.marks.pop();
         self.plan(now);
-        first as JobId
+        job
+    }
+
+    #[inline]
+    fn first_mark(&self) -> f64 {
+        f64::from_bits(self.marks.first().0)
     }
 
     #[inline]
     fn plan(&mut self, now: Nanos) {
-        self.updated = now;
-        self.slowdown = match self.marks.len() {
-            tasks if tasks <= self.count => 1.0,
-            tasks => tasks as f64 / self.count as f64,
+        let tasks = self.marks.len();
+        (self.updated, self.slowdown) = (
+            now,
+            tasks.max(self.count) as u32 as f64 / self.count as u32 as f64,
+        );
+        let left = (self.first_mark() - self.progress) * self.slowdown;
+        self.due = match tasks {
+            0 => NEVER,
+            _ => now.saturating_add(((left + 0.5) as i64).max(0).unsigned_abs()),
         };
-        self.due = self.marks.peek().map_or(NEVER, |first| {
-            let left = (mark_of(first.0) - self.progress) * self.slowdown;
-            now.saturating_add(((left + 0.5) as i64).max(0).unsigned_abs())
-        });
     }
-}
-
-#[inline]
-fn mark_of(entry: u128) -> f64 {
-    f64::from_bits((entry >> 64) as u64)
 }

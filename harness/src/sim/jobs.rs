@@ -79,7 +79,7 @@ impl Jobs {
         self.jobs.len() - self.free.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, job: Job) -> JobId {
         let Some(id) = self.free.pop() else {
             self.jobs.push(job);
@@ -103,7 +103,7 @@ impl Jobs {
     }
 
     /// A task with the job's priority, tag and deadline.
-    #[inline]
+    #[inline(always)]
     pub(super) fn task(&self, id: JobId) -> Task {
         let (job, ticket) = (&self[id], Ticket(id));
         let task = Task::new(move || drop(ticket));

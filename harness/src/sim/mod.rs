@@ -2,18 +2,22 @@
 //! by the core's own [rules](poolsmith::rules). Only the threads, the cores and the clock are made up.
 //!
 //! A [`World`] takes events from its [`agenda`]. In [`clients`] a request becomes attempts, which
-//! [`producers`] offer to the [`pool`] and its [`policy`], and which [`workers`] run on the [`cores`].
+//! [`producers`] offer to the [`pool`] and its [`policy`], waiting in [`line`](mod@line) if that says so. [`workers`]
+//! run them on the [`cores`], and the [`kernel`] adds its [`overheads`].
 
 mod agenda;
 mod clients;
 mod cores;
 mod jobs;
+mod kernel;
+mod line;
 mod overheads;
 mod policy;
 mod pool;
 mod producers;
 #[cfg(test)]
 mod tests;
+mod tournament;
 mod workers;
 mod world;
 

@@ -36,16 +36,15 @@ pub(crate) struct Overheads {
     /// For which a core goes unused, on average, for a thread that wakes while all are busy: the
     /// thread is queued on one core, and another comes free.
     pub crowding_ns: u64,
+    /// The machine kept spoiling the trials behind these, so they may be too high.
+    pub is_disturbed: bool,
 }
 
 impl Overheads {
     /// Takes medians throughout, so that a busy moment does not count.
     pub(crate) fn measure(real: &dyn Runner) -> anyhow::Result<Self> {
         let design = design(PLAN)?;
-        let trial = |seed| real.run(design.order(Cell { load: 0, pool: 0 }, seed));
-        let trials: Vec<_> = (0..design.method.trials)
-            .map(trial)
-            .collect::<Result<_, _>>()?;
+        let (trials, is_disturbed) = sound_trials(real, &design)?;
         let typical = |us: &dyn Fn(&Measurement) -> Option<f64>| {
             median(
                 trials
@@ -65,6 +64,7 @@ impl Overheads {
                 Some(trial.cpu_us? / trial.all.delivered.max(1) as f64 / SLEEPS_PER_TASK)
             }),
             crowding_ns: 0,
+            is_disturbed,
             start_ns: median((0..THREAD_STARTS).map(start)),
         })
     }
@@ -82,16 +82,18 @@ impl Simulator<'_> {
             cores,
             ..design.loads[0].faster(count as f64)
         };
-        let latency = |runner: &dyn Runner| {
-            let trial = |seed| runner.run(design.order(Cell { load: 0, pool: 0 }, seed));
-            let means = (0..design.method.trials)
-                .map(|seed| Ok(trial(seed)?.all.latency.mean_us().unwrap_or(0.0)));
-            means.sum::<anyhow::Result<f64>>()
+        let latency = |trials: &[Measurement]| {
+            trials
+                .iter()
+                .filter_map(|it| it.all.latency.mean_us())
+                .sum::<f64>()
         };
-        let (measured, mut range) = (latency(real)?, 0..MOST_CROWDING_NS);
+        let ((measured, is_disturbed), mut range) =
+            (sound_trials(real, &design)?, 0..MOST_CROWDING_NS);
+        self.overheads.is_disturbed |= is_disturbed;
         while range.end - range.start > 1000 {
             self.overheads.crowding_ns = range.start.midpoint(range.end);
-            match latency(&self)? < measured {
+            match latency(&sound_trials(&self, &design)?.0) < latency(&measured) {
                 true => range.start = self.overheads.crowding_ns,
                 false => range.end = self.overheads.crowding_ns,
             }
@@ -101,6 +103,19 @@ impl Simulator<'_> {
             ..self.overheads
         })
     }
+}
+
+/// The trials of the design's one cell, and whether any is spoiled although some were run again.
+fn sound_trials(runner: &dyn Runner, design: &Design) -> anyhow::Result<(Vec<Measurement>, bool)> {
+    let (mut trials, mut reruns) = (Vec::new(), 0..design.method.trials);
+    while trials.len() < design.method.trials as usize {
+        let trial = runner.run(design.order(Cell { load: 0, pool: 0 }, trials.len() as u32))?;
+        if trial.spoilage().is_none() || reruns.next().is_none() {
+            trials.push(trial);
+        }
+    }
+    let is_disturbed = trials.iter().any(|trial| trial.spoilage().is_some());
+    Ok((trials, is_disturbed))
 }
 
 fn design(plan: &str) -> anyhow::Result<Design> {
@@ -127,9 +142,14 @@ impl fmt::Display for Overheads {
             self.start_ns,
         ]
         .map(|ns| number::micros(ns as f64 / 1e3));
+        let busy = if self.is_disturbed {
+            " while the machine was busy, which may be too high"
+        } else {
+            ""
+        };
         write!(
             f,
-            "the overheads measured here: {wake} to wake a worker, {oversleep} after a wait, \
+            "the overheads measured here{busy}: {wake} to wake a worker, {oversleep} after a wait, \
              {switch} of CPU for each sleep, {start} to start a thread"
         )?;
         match self.crowding_ns {

@@ -22,19 +22,11 @@ pub(super) struct Producer {
     /// The job that is being submitted and since when, while the policy holds the producer.
     held: Option<(JobId, Nanos)>,
     /// Whether the policy still has that job's task.
-    is_undecided: bool,
+    pub is_undecided: bool,
     /// Whether it is running the task after the policy has returned.
     has_returned: bool,
     overdue: VecDeque<JobId>,
     caller: Option<Caller>,
-}
-
-/// A producer that waits for room.
-pub(super) struct Waiter {
-    producer: u16,
-    task: Task,
-    urgency: i64,
-    until: Nanos,
 }
 
 impl World<'_> {
@@ -76,7 +68,7 @@ impl World<'_> {
     }
 
     /// Admission up to the policy.
-    fn admit(&mut self, task: Task, deadline: Nanos) -> Result<(), Task> {
+    pub(super) fn admit(&mut self, task: Task, deadline: Nanos) -> Result<(), Task> {
         match self.pool.admit(|| task) {
             Ok(taker) => self.admitted(taker, deadline),
             Err(task) => self.admit_after_purge(task, deadline)?,
@@ -177,18 +169,11 @@ impl World<'_> {
         let Some(limit) = limit else {
             return Some(Err(Rejected::new(Reason::Saturated, task)));
         };
-        let waiter = Waiter {
-            producer: index,
-            urgency: self.pool.queue.urgency(&task),
-            until: now.saturating_add(limit).min(deadline.max(now)),
+        self.line_up(
+            index,
             task,
-        };
-        self.agenda.at(waiter.until, Event::GaveUp, index.into());
-        let place = self
-            .line
-            .partition_point(|other| other.urgency >= waiter.urgency);
-        self.line.insert(place, waiter);
-        self.watch_expiry();
+            now.saturating_add(limit).min(deadline.max(now)),
+        );
         None
     }
 
@@ -262,61 +247,6 @@ impl World<'_> {
         if let Some(id) = producer.overdue.pop_front_if(|_| is_free) {
             self.submit(id);
             self.agenda.after(0, Event::Behind, index.into());
-        }
-    }
-
-    /// Gives the room that has come free to the waiters, in their order.
-    #[inline]
-    pub(super) fn serve_line(&mut self) {
-        if !self.line.is_empty() {
-            self.serve_waiters();
-        }
-    }
-
-    #[inline(never)]
-    fn serve_waiters(&mut self) {
-        let mut place = 0;
-        while let Some(waiter) = self.line.remove(place) {
-            let deadline = self.jobs.time(waiter.task.deadline());
-            let Err(task) = self.admit(waiter.task, deadline) else {
-                self.producers[usize::from(waiter.producer)].is_undecided = false;
-                (self.agenda).after(
-                    self.overheads.wake_ns,
-                    Event::Resumed,
-                    waiter.producer.into(),
-                );
-                continue;
-            };
-            self.line.insert(place, Waiter { task, ..waiter });
-            // A queue that has room may refuse one task and take the next, as with quotas.
-            if self.pool.queue.room() == 0 {
-                break;
-            }
-            place += 1;
-        }
-        self.watch_expiry();
-    }
-
-    /// A task that expires makes room without any worker.
-    fn watch_expiry(&mut self) {
-        let is_set = (self.agenda.now + 1..=self.next_expiry).contains(&self.expiry_alarm);
-        if !self.line.is_empty() && !is_set {
-            self.expiry_alarm = self.next_expiry.max(self.agenda.now + 1);
-            self.agenda.at(self.expiry_alarm, Event::Expiry, 0);
-        }
-    }
-
-    /// Ends the producer's wait for room, if that is still the one that was to end now.
-    pub(super) fn give_up(&mut self, index: u16) {
-        let now = self.agenda.now;
-        let is_over = |waiter: &Waiter| waiter.producer == index && waiter.until <= now;
-        let place = self.line.iter().position(is_over);
-        if let Some(Waiter { task, .. }) = place.and_then(|place| self.line.remove(place)) {
-            let reason = match self.jobs.time(task.deadline()) <= now {
-                true => Reason::Expired,
-                false => Reason::Saturated,
-            };
-            self.resume(index, Err(Rejected::new(reason, task)));
         }
     }
 }

@@ -225,9 +225,8 @@ fn overheads_delay_a_parked_worker_and_the_end_of_a_wait() {
     let overheads = Overheads {
         wake_ns: 2 * MS,
         oversleep_ns: MS,
-        switch_ns: 0,
         start_ns: 5 * MS,
-        crowding_ns: 0,
+        ..Overheads::default()
     };
     let pool = "core_threads = 1, max_threads = 2, capacity = 1";
     let (plan, _file) = replay(pool, "", "", "0,10 1,10 3,10");
@@ -245,6 +244,24 @@ fn a_task_that_finds_the_cores_busy_leaves_some_of_their_time_unused() {
     let (plan, _file) = replay("threads = 3", "work = 'cpu'", "", "0,180 0,180 0,180");
     let (found, _) = try_simulate(&Parts::default(), overheads, &plan).unwrap();
     assert_eq!(found, [270, 270, 276].map(done));
+}
+
+#[test]
+fn sleeps_alone_can_use_up_the_cores() {
+    let overheads = Overheads {
+        switch_ns: 20_000,
+        ..Overheads::default()
+    };
+    let is_saturated = |rate: u32| {
+        let plan = format!(
+            "cores = 1\nduration = '1s'\npool = {{ threads = 999, queue = 'linked', capacity = 'unbounded' }}\nworkload = {{ rate = {rate} }}"
+        );
+        try_simulate(&Parts::default(), overheads, &plan)
+            .unwrap()
+            .1
+            .saturated
+    };
+    assert_eq!([15_000, 60_000].map(is_saturated), [false, true]);
 }
 
 /// Serves the earliest deadline first, and then the lowest tag.

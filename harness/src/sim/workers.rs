@@ -10,13 +10,6 @@ use super::world::World;
 use super::{NEVER, Nanos};
 use crate::trial::Fate;
 
-// A real scheduler shares busy cores less well than equal shares would. These two figures give that
-// its shape, and `Overheads::crowding_ns` its size. They are fitted to Linux on two cores.
-/// A short task leaves at most this part of its own time unused.
-const STRANDED_PART: u64 = 18;
-/// A waking thread waits this many times as long as a core goes unused for it.
-const LAG_IN_STRANDED: u64 = 4;
-
 /// Connections, which tasks get in the order in which they ask.
 pub(super) struct Backend {
     free: usize,
@@ -34,7 +27,7 @@ impl Backend {
 
 impl World<'_> {
     /// A free worker takes the next task that has not expired, or parks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll(&mut self, has_slept: bool) {
         loop {
             let mut found = false;
@@ -55,7 +48,7 @@ impl World<'_> {
     }
 
     /// A worker is done with a task.
-    #[inline]
+    #[inline(always)]
     pub(super) fn free_worker(&mut self) {
         self.pool.offer_services();
         self.serve_line();
@@ -72,20 +65,16 @@ impl World<'_> {
         }
         job.started = now;
         let (cpu, wait) = job.task.parts_ns();
-        // Its worker, its producer and its own wait may each have slept for it.
-        let sleeps = u64::from(has_slept) + u64::from(self.producers_sleep) + u64::from(wait > 0);
-        let switching = sleeps * self.overheads.switch_ns;
+        let switching = self.kernel.switching(has_slept, wait);
         if self.measured.contains(&now) {
             self.cpu_ns += u128::from(cpu) + u128::from(switching);
         }
-        match cpu {
-            0 => self.wait(id, wait),
-            _ => {
-                // It will want a core again after its wait.
-                let stranded = self.stranded(cpu) * (1 + u64::from(wait > 0));
-                self.agenda
-                    .compute(id, cpu.saturating_add(switching + stranded));
-            }
+        if self.kernel.needs_core(cpu) {
+            let stranded = self.kernel.stranded(&self.agenda.cores, cpu, wait);
+            self.agenda
+                .compute(id, cpu.saturating_add(switching + stranded));
+        } else {
+            self.wait(id, wait);
         }
         true
     }
@@ -114,33 +103,18 @@ impl World<'_> {
         );
     }
 
-    /// The core time that goes unused if a task that computes for `cpu` wants a core now.
-    #[inline]
-    fn stranded(&self, cpu: Nanos) -> Nanos {
-        match self.agenda.cores.are_busy() {
-            true => self.overheads.crowding_ns.min(cpu / STRANDED_PART),
-            false => 0,
-        }
-    }
-
-    /// How long a thread that wakes now has to wait for a core, however little it has to do.
-    #[inline]
-    fn lag(&self) -> Nanos {
-        LAG_IN_STRANDED * self.stranded(self.mean_cpu)
-    }
-
     /// The job's wait is over, and its thread has to run to end it.
     #[inline(always)]
     pub(super) fn waited(&mut self, id: JobId) {
-        match self.lag() {
+        match self.kernel.lag(&self.agenda.cores) {
             0 => self.finish(id),
             lag => self.agenda.after(lag, Event::Finished, id),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&mut self, id: JobId) {
-        let (job, lag) = (&self.jobs[id], self.lag());
+        let (job, lag) = (&self.jobs[id], self.kernel.lag(&self.agenda.cores));
         if let Some(backend) = &mut self.backend
             && job.task.parts_ns().1 > 0
         {
@@ -164,7 +138,7 @@ impl World<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn watch_keep_alive(&mut self) {
         let since = self.pool.spare_since();
         if since != NEVER && !self.watches_keep_alive {

@@ -10,8 +10,10 @@ use poolsmith::{Admission, RejectionPolicy, Stats};
 
 use super::agenda::{Agenda, Event};
 use super::jobs::Jobs;
+use super::kernel::Kernel;
+use super::line::Waiter;
 use super::pool::Pool;
-use super::producers::{Producer, Waiter};
+use super::producers::Producer;
 use super::workers::Backend;
 use super::{NEVER, Nanos, Overheads, Simulator, Witness};
 use crate::os;
@@ -21,16 +23,15 @@ use crate::trial::{Fate, Ledger, Measurement, Sample, Spec, Times, TrialError};
 
 /// Samples of queue depth and threads while tasks arrive.
 const SAMPLES: u64 = 50;
-/// Tasks are drawn, and added up, this many at a time. Between events, which the processor cannot
-/// predict, it would have to wait for each one's arithmetic.
+/// Requests are added up this many at a time. Between events, which the processor cannot predict, it
+/// would have to wait for each one's arithmetic.
 pub(super) const BATCH: usize = 256;
-/// Events between two looks at whether the trial must stop.
-const EVENTS_PER_CHECK: u32 = 1024;
 
 pub(super) struct World<'a> {
     pub order: Order<'a>,
     pub spec: &'a Spec,
     pub overheads: Overheads,
+    pub kernel: Kernel,
     pub agenda: Agenda,
     pub jobs: Jobs,
 
@@ -40,13 +41,11 @@ pub(super) struct World<'a> {
     pub longest_service: Nanos,
     pub end_ns: Nanos,
     pub timeout: Nanos,
-    /// Set for a closed loop: the pause after a request that took no time.
-    pub closed_pause: Option<Nanos>,
+    /// The producers of a closed loop's requests that were refused at once. Each waits for room.
+    pub turned_away: VecDeque<u16>,
 
     // Of the producers.
     pub producers: Vec<Producer>,
-    /// Whether tasks come so far apart that a producer sleeps before each.
-    pub producers_sleep: bool,
     pub policy: Rc<dyn RejectionPolicy>,
     pub line: VecDeque<Waiter>,
     pub start_within: Nanos,
@@ -57,7 +56,6 @@ pub(super) struct World<'a> {
     // Of the workers.
     pub pool: Pool,
     pub backend: Option<Backend>,
-    pub mean_cpu: Nanos,
     pub keep_alive: Nanos,
     pub watches_keep_alive: bool,
 
@@ -73,7 +71,6 @@ pub(super) struct World<'a> {
     held_calls: u64,
     timeline: Vec<Sample>,
     next_sample: Nanos,
-    until_check: u32,
     interrupted: &'a AtomicBool,
     /// What a part did that cannot be simulated.
     pub flaw: Option<&'static str>,
@@ -98,24 +95,21 @@ impl<'a> World<'a> {
         } else {
             nanos(spec.end)
         };
-        let gap_ns = load
-            .rate()
-            .map(|rate| 1e9 * load.producers as f64 / (rate * spec.speedup));
+        let cores = load.cores.unwrap_or_else(os::cores);
         Ok(Self {
             order,
             spec,
             overheads,
-            agenda: Agenda::new(load.cores.unwrap_or_else(os::cores)),
+            kernel: Kernel::new(overheads, order, cores),
+            agenda: Agenda::new(cores),
             jobs: Jobs::new(),
             tasks,
             requests: 0,
             longest_service: 0,
             end_ns: nanos(spec.end),
             timeout: limit(load.clients.timeout.map(|time| real(time.get()))),
-            closed_pause: (spec.in_flight).map(|_| nanos(real(load.mean_service()) / 10).max(100)),
+            turned_away: VecDeque::new(),
             producers: (0..spec.producers).map(|_| Producer::default()).collect(),
-            producers_sleep: gap_ns.unwrap_or(nanos(load.mean_service()) as f64)
-                > overheads.wake_ns as f64,
             policy: policy.into(),
             line: VecDeque::new(),
             start_within: limit(spec.pool.start_within),
@@ -123,7 +117,6 @@ impl<'a> World<'a> {
             expiry_alarm: 0,
             pool: Pool::new(queue, order.pool),
             backend: spec.backend.map(Backend::new),
-            mean_cpu: nanos(real(load.mean_service().mul_f64(load.cpu_share()))),
             keep_alive: limit(spec.pool.keep_alive),
             watches_keep_alive: false,
             ledger: Ledger::new(spec, measured.clone()),
@@ -135,7 +128,6 @@ impl<'a> World<'a> {
             held_calls: 0,
             timeline: Vec::new(),
             next_sample: 0,
-            until_check: 0,
             interrupted: simulator.interrupted,
             flaw: None,
         })
@@ -149,39 +141,27 @@ impl<'a> World<'a> {
             (turns.take(in_flight)).for_each(|producer| self.request_another(producer, 0));
             self.advance(self.end_ns)?;
         } else {
-            let mut batch = Vec::new();
-            loop {
-                batch.extend(self.tasks.by_ref().take(BATCH));
-                if batch.is_empty() {
-                    break;
+            while let Some((task, producer)) = self.tasks.next().zip(turns.next()) {
+                while self.step(task.due_ns) {}
+                self.pass_time(task.due_ns);
+                self.arrive(&task, producer);
+                if self.requests.is_multiple_of(BATCH as u64) {
+                    self.check()?;
                 }
-                for (task, producer) in batch.iter().zip(&mut turns) {
-                    self.advance(task.due_ns)?;
-                    self.pass_time(task.due_ns);
-                    self.arrive(task, producer);
-                }
-                batch.clear();
-                self.until_check = 0;
-                self.check()?;
             }
         }
         let drain = (self.spec).drain_for(self.order, Duration::from_nanos(self.longest_service));
         let cutoff = self.end_ns.saturating_add(nanos(drain));
-        while self.jobs.len() > 0 && self.step(cutoff) {
-            self.check()?;
-        }
-        self.until_check = 0;
-        self.check()?;
+        self.advance(cutoff)?;
         Ok(self.finish_trial(cutoff))
     }
 
-    /// Takes the events up to `limit`.
-    #[inline]
+    /// Takes the events up to `limit`, while there are jobs.
     fn advance(&mut self, limit: Nanos) -> Result<(), TrialError> {
-        while self.step(limit) {
+        while self.jobs.len() > 0 && self.step(limit) {
             self.check()?;
         }
-        Ok(())
+        self.check()
     }
 
     /// Takes the next event, unless that comes after `limit`.
@@ -241,13 +221,7 @@ impl<'a> World<'a> {
         }
     }
 
-    #[inline]
-    fn check(&mut self) -> Result<(), TrialError> {
-        if self.until_check > 0 {
-            self.until_check -= 1;
-            return Ok(());
-        }
-        self.until_check = EVENTS_PER_CHECK;
+    fn check(&self) -> Result<(), TrialError> {
         match self.flaw {
             Some(flaw) => Err(TrialError::Unsimulable(flaw.into())),
             None if self.interrupted.load(Relaxed) => Err(TrialError::Interrupted),

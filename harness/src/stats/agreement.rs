@@ -1,7 +1,7 @@
 //! Whether two runs of one schedule on one pool came out alike.
 
-use super::Measure;
 use super::assessment::missed_share;
+use super::{Assessment, Measure};
 use crate::plan::{Load, Objective};
 use crate::trial::Measurement;
 
@@ -25,8 +25,12 @@ pub(crate) fn disagreement(
         (Some(expected), Some(found)) => (found - expected).abs() > share * expected + slack,
         (expected, found) => expected.is_some() != found.is_some(),
     };
+    let is_met = |it| Assessment::new(objective, load, it).is_met();
+    let verdict = (is_met(expected) && !is_met(found)).then_some("result against the objective");
     if load.is_closed() {
-        return differs(Measure::Throughput, TOLERANCE, 0.0).then_some("throughput");
+        return differs(Measure::Throughput, TOLERANCE, 0.0)
+            .then_some("throughput")
+            .or(verdict);
     }
     // Where latencies lie close together, a small shift makes most tasks late.
     let misses_more = objective.goals(load).into_iter().any(|goal| {
@@ -48,4 +52,5 @@ pub(crate) fn disagreement(
     figures
         .into_iter()
         .find_map(|(differs, figure)| differs.then_some(figure))
+        .or(verdict)
 }

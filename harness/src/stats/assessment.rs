@@ -63,7 +63,7 @@ impl Assessment {
                 );
             }
         }
-        if measurement.saturated {
+        if measurement.saturated && !load.replay().is_some_and(|it| it.is_batch.0) {
             assessment.is_slow = true;
             assessment.add(2.0, 0.0, "the backlog kept growing".into());
         }

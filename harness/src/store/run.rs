@@ -96,6 +96,18 @@ impl Run {
         }
     }
 
+    /// Makes `plan` mean what it meant when this run was started.
+    pub(crate) fn migrate(&self, plan: &mut Plan) {
+        if self.format_version > 1 {
+            return;
+        }
+        plan.timing.measure = (self.command == Purpose::Tune).then_some(true);
+        for workload in plan.workloads.iter_mut().filter(|it| it.trace.is_some()) {
+            workload.keep_to_plain_columns();
+            workload.reading.tick = Some(std::time::Duration::ZERO);
+        }
+    }
+
     /// The cells that fall to this run. All trials of a cell are in one shard.
     pub(crate) fn cells(&self) -> Vec<Cell> {
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 1, count: 1 });

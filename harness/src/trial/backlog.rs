@@ -7,6 +7,8 @@ use std::ops::Range;
 pub(super) struct Backlog {
     /// With the time that tasks have waited in each.
     quarters: [(Range<u64>, u128); 4],
+    /// The last that a wait began in, where the next one most likely lies whole.
+    latest: usize,
 }
 
 impl Backlog {
@@ -14,11 +16,22 @@ impl Backlog {
         let edge = |n: u64| window.start + (window.end - window.start) / 4 * n;
         Self {
             quarters: [0, 1, 2, 3].map(|n| (edge(n)..edge(n + 1), 0)),
+            latest: 0,
         }
     }
 
     #[inline]
     pub(super) fn add(&mut self, waiting: Range<u64>) {
+        let (latest, waited) = &mut self.quarters[self.latest % 4];
+        if latest.start <= waiting.start && waiting.end <= latest.end {
+            *waited += u128::from(waiting.end.saturating_sub(waiting.start));
+            return;
+        }
+        self.latest = self
+            .quarters
+            .iter()
+            .filter(|(it, _)| it.end <= waiting.start)
+            .count();
         for (quarter, waited) in &mut self.quarters {
             let overlap = waiting
                 .end

@@ -58,14 +58,14 @@ impl Default for Collector {
 
 impl Collector {
     /// Adds a sample that stands for `weight` tasks.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, ns: u64, weight: u64) {
         // Only a value of centuries is beyond a histogram that resizes.
         let ns = ns.min(1 << 62);
         self.histogram
             .record_n(ns, weight)
             .expect("the histogram resizes");
-        self.sum_ns += ns as f64 * weight as f64;
+        self.sum_ns += ns as i64 as f64 * weight as f64;
         self.max_ns = self.max_ns.max(ns);
     }
 

@@ -116,7 +116,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Notes a task of the schedule, whether it is measured or not.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn task(&mut self, task: &PlannedTask, fate: Fate, times: Times) {
         self.backlog.add(times.due..times.started);
         let (is_measured, class) = (self.is_measured(task), usize::from(task.class));
@@ -143,7 +143,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Notes the times of a completed task that stands for `weight` tasks. Returns its wait and latency.
-    #[inline]
+    #[inline(always)]
     pub(super) fn completion(&mut self, class: usize, times: Times, weight: u64) -> (u64, u64) {
         let since_due = |time: u64| self.scaled(time.saturating_sub(times.due));
         let (wait, latency) = (since_due(times.started), since_due(times.finished));

@@ -1,12 +1,14 @@
 //! Runs the choice on the real pool, on the worst stretch of each workload, beside its simulation.
 
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::judge::Judge;
 use super::probe;
-use crate::plan::{Cell, Clients, Clock, Length, Load, Order, Pool, Variant, safe_speedup};
+use crate::plan::{Cell, Clients, Clock, Length, Load, Method, Order, Pool, Variant, safe_speedup};
 use crate::schedule::Schedule;
 use crate::stats::disagreement;
 use crate::store::{Phase, TrialId, Tuning};
@@ -17,6 +19,8 @@ use crate::{bench, number, os};
 const REAL_TIME: Duration = Duration::from_secs(15);
 /// A stretch should have this many tasks, last for this many mean tasks, and take this many seconds.
 const ENOUGH: (f64, f64, f64) = (10_000.0, 50.0, 3.0);
+/// Fewer confirm nothing, unless they are a whole trace.
+const FEWEST_TASKS: u64 = 30;
 /// Trials of a stretch, while they disagree with its simulation.
 const TRIES: u32 = 2;
 /// Of the time that is left. The rest is for finding the choice's limits.
@@ -88,7 +92,11 @@ fn stretch(judge: &Judge<'_, '_>, choice: &Pool, index: usize, real_time: Durati
     let speedup = safe_speedup(wanted / real_s, typical, rate, &design.objective);
     let seconds = wanted.min(real_s * speedup);
     let from = worst.map_or(0.0, |window| {
-        (window.peak_s / factor - 0.6 * seconds).clamp(0.0, whole - seconds)
+        // The peak is known to a tenth of the window, which may be longer than the stretch.
+        let (peak, reach) = (window.peak_s / factor, around_worst / 40.0);
+        let [first, last] =
+            [peak - reach - seconds, peak + reach].map(|at| at.clamp(0.0, whole - seconds));
+        heaviest(&load, &design.method, first..=last, seconds)
     });
     let warmup = if load.replay().is_some() {
         0.0
@@ -101,6 +109,31 @@ fn stretch(judge: &Judge<'_, '_>, choice: &Pool, index: usize, real_time: Durati
         length: Length { warmup, duration },
         speedup,
     })
+}
+
+/// The start among `starts` at which a stretch of `seconds` holds the most work.
+fn heaviest(load: &Load, method: &Method, starts: RangeInclusive<f64>, seconds: f64) -> f64 {
+    let tasks = Schedule::stream(load, method, 0).tasks;
+    let tasks = tasks.map(|task| (task.due_ns as f64 / 1e9, u128::from(task.service_ns) + 1));
+    let near = tasks
+        .skip_while(|(due, _)| due < starts.start())
+        .take_while(|(due, _)| *due <= starts.end() + seconds);
+    let (mut held, mut work, mut best) = (VecDeque::new(), 0, (0, *starts.start()));
+    for (due, service) in near {
+        held.push_back((due, service));
+        work += service;
+        while let Some((_, left)) = held.pop_front_if(|(first, _)| due - *first > seconds) {
+            work -= left;
+        }
+        if work > best.0 {
+            // A little early, so that rounding does not leave out the first.
+            best = (
+                work,
+                (held[0].0 - 1e-6).clamp(*starts.start(), *starts.end()),
+            );
+        }
+    }
+    best.1
 }
 
 fn worst_window(judge: &Judge<'_, '_>, choice: &Pool, load: usize) -> Option<Window> {
@@ -168,6 +201,16 @@ fn confirm(
                     .into(),
             },
         ));
+    }
+    let (offered, rows) = (
+        here.all.counts.offered,
+        load.replay().map(|replay| replay.rows as u64),
+    );
+    if offered < FEWEST_TASKS.min(rows.unwrap_or(u64::MAX)) {
+        let tasks = number::count(offered as usize, "task");
+        return Ok(Some(format!(
+            "a real trial would have only {tasks}; a longer --duration gives it more"
+        )));
     }
     if choice.max_threads > MOST_THREADS {
         return Ok(Some(format!(

@@ -6,17 +6,14 @@ use std::time::Duration;
 
 use poolsmith::MAX_THREADS;
 
-use crate::plan::{Design, Goal, Load, Objective, Order};
+use crate::plan::{Class, Design, Goal, Load, Objective, Order, Service};
 use crate::schedule::{PlannedTask, Schedule, nanos};
 use crate::stats::Assessment;
-use crate::store::Phase;
 use crate::trial::{Calibration, Fate, Ledger, Spec, Times};
 use crate::{number, os};
 
 /// Tasks of a closed loop that are looked at.
 const CLOSED_TASKS: usize = 100_000;
-/// A trace with fewer rows is an event, whose backlog may be worked off afterwards.
-const LASTING_ROWS: usize = 50;
 /// A trace's peak is that of one of this many parts, or fewer if those would have few rows.
 const PARTS: usize = 200;
 const ROWS_PER_PART: usize = 500;
@@ -36,15 +33,14 @@ pub(super) struct Demand {
     /// The most tasks that would run at once if none had to wait.
     pub peak_tasks: usize,
     pub has_priorities: bool,
-    /// What is missed even then.
-    too_long: Vec<String>,
+    /// How it does then, on latency and loss.
+    pub unhindered: Assessment,
 }
 
 impl Demand {
     /// Plays the load to a pool without limits.
-    pub(super) fn of(load: &Load, design: &Design) -> Self {
+    pub(super) fn of(load: &Load, design: &Design, seed: u32) -> Self {
         let (method, objective) = (&design.method, &design.objective);
-        let seed = Phase::Search.seed(method, 0);
         let order = Order {
             method,
             objective,
@@ -119,7 +115,7 @@ impl Demand {
         let (busy, share) = (rate * load.mean_service().as_secs_f64(), load.cpu_share());
         let lasting = match load.replay() {
             _ if !load.has_known_service() => Work::default(),
-            Some(_) if rows < LASTING_ROWS || load.rate().is_none() => Work::default(),
+            Some(replay) if replay.is_batch.0 => Work::default(),
             Some(_) => Work {
                 cpu: mean(|it| it.cpu),
                 wait: mean(|it| it.wait),
@@ -132,18 +128,12 @@ impl Demand {
         let mut goals = objective.clone();
         (goals.class.values_mut().chain([&mut goals.overall]))
             .for_each(|it| it.min_throughput = None);
-        let unhindered = Assessment::new(&goals, load, &ledger.finish(end_ns));
-        let is_known = load.has_known_service() && (unhindered.is_slow || unhindered.is_lossy);
         Self {
             lasting,
             parts: (parts, part_ns * load.speedup() / 1e9),
             peak_tasks: spec.in_flight.unwrap_or(peak_tasks),
             has_priorities: priorities.0 < priorities.1,
-            too_long: if is_known {
-                unhindered.missed
-            } else {
-                Vec::new()
-            },
+            unhindered: Assessment::new(&goals, load, &ledger.finish(end_ns)),
         }
     }
 
@@ -161,16 +151,19 @@ impl Demand {
                 0.0
             }
         };
-        let may_lose = match objective
+        let may_lose = objective
             .goals(load)
             .into_iter()
             .map(allowed)
-            .fold(0.0, f64::max)
-        {
-            _ if load.is_closed() => 0.0,
-            // Losing only the tasks of a slow class would shed more than their share of the work.
-            share if share > 0.0 && load.classes.len() > 1 => 1.0,
-            share => share,
+            .fold(0.0, f64::max);
+        // Losing only the tasks of a slow class sheds more than their share of the work.
+        let weight = |class: &Class| match class.service {
+            Service::Recorded => class.share.recip(),
+            _ => class.mean.div_duration_f64(load.mean_service()),
+        };
+        let may_lose = match load.is_closed() {
+            true => 0.0,
+            false => (may_lose * load.classes.iter().map(weight).fold(1.0, f64::max)).min(1.0),
         };
         (1.0 - may_lose) * (1.0 + objective.terms.headroom.unwrap_or(0.0))
     }
@@ -183,10 +176,18 @@ impl Demand {
         } else if self.erlangs() * Self::owed(load, objective) >= MAX_THREADS as f64 {
             let threads = number::plain(self.erlangs());
             format!("keeps {threads} threads busy, and a pool has {MAX_THREADS} at most")
+        } else if load.is_closed() && self.erlangs() > self.peak_tasks as f64 {
+            let needed = number::plain(self.erlangs());
+            format!(
+                "needs {needed} tasks in flight, and has {} (--in-flight)",
+                self.peak_tasks
+            )
         } else if load.rate().is_some_and(|rate| rate < wanted) {
             format!("offers fewer than {} tasks/s", number::plain(wanted))
         } else {
-            let missed = self.too_long.first()?;
+            let is_known =
+                load.has_known_service() && (self.unhindered.is_slow || self.unhindered.is_lossy);
+            let missed = self.unhindered.missed.first().filter(|_| is_known)?;
             format!(
                 "has tasks that are too long by themselves: with no waiting at all, it gets {missed}"
             )

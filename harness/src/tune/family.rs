@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use itertools::Itertools;
-use poolsmith::{Capacity, MAX_THREADS};
+use poolsmith::{Capacity, Growth, MAX_THREADS};
 
 use super::Demand;
 use crate::os;
@@ -31,8 +31,8 @@ pub(crate) struct Family {
     room: f64,
     /// Whether clients give up on a long queue.
     pub is_room_limited: bool,
-    /// Whether a short queue may do better than a long one, by turning tasks away.
-    pub may_shed: bool,
+    /// Whether a short queue may do better than a long one, by turning tasks away or having the pool grow.
+    pub may_gain_by_filling: bool,
 }
 
 impl Family {
@@ -113,7 +113,9 @@ impl Family {
                 .reduce(if is_room_limited { f64::min } else { f64::max })
                 .unwrap_or(0.0),
             is_room_limited,
-            may_shed: any(&allows_loss) || any(&|load| load.clients.pause(0).is_some()),
+            may_gain_by_filling: !is_fixed && pool.growth == Growth::QueueFirst
+                || any(&allows_loss)
+                || any(&|load| load.clients.pause(0).is_some()),
             pattern: Pool {
                 capacity: None,
                 core_threads: if is_fixed { 0 } else { pool.core_threads },

@@ -1,5 +1,6 @@
 //! Runs trials as the search asks for them, within the budget, and holds each against the objective.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -37,6 +38,9 @@ pub(super) struct Judge<'b, 'a> {
     pub deadline: Instant,
     /// How many times the planned rates a pool must also carry.
     pub stress: f64,
+    has_margin: bool,
+    /// Whether any pool could pass a resampled trial, by its load and seed.
+    passable: HashMap<(usize, u32), bool>,
     /// Whether a pool has passed under the planned loads, and then missed.
     pub has_failed_by_stress_alone: bool,
     /// The most by which trials have outlasted their estimate. Simulated ones have none.
@@ -57,6 +61,8 @@ impl<'b, 'a> Judge<'b, 'a> {
             clock,
             deadline,
             stress: 1.0,
+            has_margin: false,
+            passable: HashMap::new(),
             has_failed_by_stress_alone: false,
             overrun: Duration::ZERO,
         }
@@ -65,6 +71,7 @@ impl<'b, 'a> Judge<'b, 'a> {
     pub(super) fn set_margin(&mut self, margin: f64) {
         let headroom = self.bench.design.objective.terms.headroom;
         self.stress = (1.0 + headroom.unwrap_or(0.0)) * (1.0 + margin);
+        self.has_margin = margin > 0.0;
     }
 
     /// The exam under planned load `index`, at `factor` times its rate.
@@ -94,7 +101,10 @@ impl<'b, 'a> Judge<'b, 'a> {
                 .load
                 .replay()
                 .is_some_and(|replay| replay.rows >= RESAMPLED_ROWS);
-            let resampled = (depth == Depth::Thorough && self.clock == Clock::Virtual && is_long)
+            let resampled = (depth == Depth::Thorough
+                && self.clock == Clock::Virtual
+                && is_long
+                && self.has_margin)
                 .then(|| Exam {
                     load: exam.load.varied(Variant::Resampled),
                     phase: Phase::Confirm,
@@ -169,7 +179,7 @@ impl<'b, 'a> Judge<'b, 'a> {
             self.run(&batch.iter().map(|(id, _)| *id).collect_vec())?;
             for (id, place) in batch {
                 let found = self.judge(id, pool, &exams[place])?;
-                if !found.is_met {
+                if !found.is_met && self.is_passable(id, &exams[place].load) {
                     return Ok((found, place));
                 }
                 standing.peak_queued = standing.peak_queued.max(found.peak_queued);
@@ -182,6 +192,18 @@ impl<'b, 'a> Judge<'b, 'a> {
             },
             exams.len(),
         ))
+    }
+
+    /// False of a resampling that has drawn too many long tasks, or none of a class that has a goal.
+    fn is_passable(&mut self, id: TrialId, load: &Load) -> bool {
+        let design = &self.bench.design;
+        let seed = id.phase.seed(&design.method, id.round);
+        let try_unhindered = || Demand::of(load, design, seed).unhindered.is_met();
+        load.variant != Some(Variant::Resampled)
+            || *self
+                .passable
+                .entry((id.cell.load, seed))
+                .or_insert_with(try_unhindered)
     }
 
     fn run(&mut self, ids: &[TrialId]) -> anyhow::Result<()> {
@@ -202,6 +224,8 @@ impl<'b, 'a> Judge<'b, 'a> {
 
     fn judge(&self, id: TrialId, pool: &Pool, exam: &Exam) -> anyhow::Result<Standing> {
         let Some(trial) = self.bench.get(id) else {
+            let cure = "a pool cannot be simulated; --measure searches with real trials";
+            anyhow::ensure!(self.clock == Clock::Real, cure);
             return Ok(Standing {
                 excess: f64::INFINITY,
                 ..Standing::default()

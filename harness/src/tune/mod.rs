@@ -22,7 +22,7 @@ use search::Search;
 
 use crate::bench::Bench;
 use crate::plan::{Clock, Experiment, Load, Pool};
-use crate::store::Tuning;
+use crate::store::{Phase, Tuning};
 
 /// More load at which a pool must meet the objective too, for the model's error and for chance.
 const MARGIN: f64 = 0.02;
@@ -42,7 +42,7 @@ impl Outlook {
         let demands = design
             .loads
             .iter()
-            .map(|load| Demand::of(load, design))
+            .map(|load| Demand::of(load, design, Phase::Search.seed(&design.method, 0)))
             .collect_vec();
         let mut loads = design.loads.iter().zip(&demands);
         Self {
@@ -103,7 +103,7 @@ fn search(
     let chosen = search
         .choice
         .as_ref()
-        .or(search.promising.as_ref().filter(|_| !tuning.complete));
+        .or(search.promising().filter(|_| !tuning.complete));
     tuning.choice = chosen.map(&mut place).transpose()?;
     tuning.ties = search.ties.iter().map(&mut place).try_collect()?;
     if chosen.is_none() {

@@ -29,9 +29,9 @@ pub(super) fn run(
 ) -> anyhow::Result<()> {
     // Without the first, the advice may be wrong; without the second, it only says less.
     for index in fastest(judge) {
-        if judge.planned[index].0.assumes_waiting.0 && judge.clock == Clock::Virtual {
+        if judge.planned[index].0.assumes_waiting() && judge.clock == Clock::Virtual {
             let computing = CPU_SHARES.map(|cpu_share| {
-                let exam = judge.exam(index, 1.0, Depth::Thorough);
+                let exam = judge.exam(index, judge.stress, Depth::Thorough);
                 Exam {
                     load: exam.load.varied(Variant::Computing { cpu_share }),
                     ..exam

@@ -42,8 +42,8 @@ pub(super) struct Search {
     pub choice: Option<Pool>,
     /// Those of other families that did so with as many.
     pub ties: Vec<Pool>,
-    /// The same as the choice, among those that passed briefly and have missed no trial since.
-    pub promising: Option<Pool>,
+    /// Those that have missed no trial so far.
+    passing: Vec<Pool>,
     /// The pool that missed by the least.
     pub nearest: Option<(f64, Pool)>,
 }
@@ -78,6 +78,11 @@ impl Search {
             }
         }
         Ok(())
+    }
+
+    /// The smallest pool that has missed no trial so far, for a search that was cut short.
+    pub(super) fn promising(&self) -> Option<&Pool> {
+        self.passing.iter().min_by_key(|pool| pool.max_threads)
     }
 
     /// The pool that passes with the fewest of `counts`.
@@ -127,7 +132,10 @@ impl Search {
             excess = excess.min(found.excess);
             if found.was_full && !found.is_slow {
                 open.start = index + 1;
-            } else if found.is_slow && family.may_shed && !(found.was_full && found.is_lossy) {
+            } else if found.is_slow
+                && family.may_gain_by_filling
+                && !(found.was_full && found.is_lossy)
+            {
                 open.end = index.min(family.holding(found.peak_queued));
             } else {
                 open.end = 0;
@@ -148,16 +156,10 @@ impl Search {
         examiner: &mut impl Examiner,
     ) -> anyhow::Result<Standing> {
         let found = examiner.examine(pool, depth)?;
+        self.passing.retain(|it| it != pool);
         if found.is_met {
-            if self
-                .promising
-                .as_ref()
-                .is_none_or(|it| pool.max_threads < it.max_threads)
-            {
-                self.promising = Some(pool.clone());
-            }
+            self.passing.push(pool.clone());
         } else {
-            self.promising.take_if(|it| it == pool);
             if self.nearest.as_ref().map_or(f64::INFINITY, |it| it.0) > found.excess {
                 self.nearest = Some((found.excess, pool.clone()));
             }

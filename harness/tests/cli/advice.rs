@@ -103,17 +103,15 @@ fn what_arithmetic_rules_out_is_refused_without_a_trial() {
     );
 }
 
-/// Twenty threads would be wholly busy. By M/M/c, 21 finish 99.96% of the tasks in time.
+/// Twenty threads would be wholly busy. By M/M/c, 21 finish 99.96% of the tasks in time, and only
+/// 99.5% at 2% more load.
 #[test]
 fn the_advice_holds_in_the_long_run_and_has_room_to_spare() {
     let sandbox = Sandbox::new();
-    assert_eq!(
-        threads(
-            &sandbox,
-            "--rate 100 --mean 200ms --work sleep --latency-p99 2s --trials 1"
-        ),
-        21
-    );
+    assert!((21..=22).contains(&threads(
+        &sandbox,
+        "--rate 100 --mean 200ms --work sleep --latency-p99 2s --trials 1"
+    )));
     assert!(config(&sandbox).capacity.unwrap().limit() >= 256);
 }
 
@@ -283,4 +281,88 @@ fn a_machine_that_cannot_stand_for_the_target_confirms_nothing() {
             .iter()
             .all(|row| row.text("source") == "simulated")
     );
+}
+
+#[test]
+fn a_pool_that_grows_when_its_queue_is_full_gets_a_short_one() {
+    let sandbox = with_trace(
+        "arrival_ms,service_ms",
+        5.0,
+        |_| 1000.0,
+        |ms| format!("{ms:.3},10"),
+    );
+    tune(
+        &sandbox,
+        "--trace trace.csv --core-threads 2 --max-threads 32 --latency-p99 30ms",
+    )
+    .exits(0);
+    assert!(config(&sandbox).capacity.unwrap().limit() <= 32);
+}
+
+#[test]
+fn a_batch_may_be_worked_off_after_it_has_arrived() {
+    let sandbox = with_trace(
+        "arrival_ms,service_ms",
+        1.0,
+        |_| 100.0,
+        |ms| format!("{ms:.3},1000"),
+    );
+    assert_eq!(
+        threads(&sandbox, "--trace trace.csv --work cpu --latency-p99 80s"),
+        2
+    );
+}
+
+#[test]
+fn a_resampling_that_no_pool_could_pass_does_not_count() {
+    // A few long tasks together, which are also a class of their own.
+    let row = |ms: f64| match (5000.0..5050.0).contains(&ms) {
+        true => format!("{ms:.3},300,rare"),
+        false => format!("{ms:.3},10,usual"),
+    };
+    let sandbox = with_trace("arrival_ms,service_ms,class", 10.0, |_| 100.0, row);
+    sandbox.write("plan.toml", "[objective.class.rare]\nlatency_p50 = '1s'");
+    tune(
+        &sandbox,
+        "plan.toml --trace trace.csv --latency-p99 200ms --trials 20",
+    )
+    .exits(0)
+    .prints("a further 2% of load");
+}
+
+#[test]
+fn classes_that_may_lose_a_little_are_refused_by_arithmetic_too() {
+    let sandbox = Sandbox::with_plan("workload = { class = [{ name = 'a' }, { name = 'b' }] }");
+    let flags = "plan.toml --rate 1000 --mean 8ms --work cpu --max-loss 10%";
+    tune(&sandbox, flags).exits(1).prints("needs 7.2 cores");
+}
+
+#[test]
+fn a_closed_loop_gets_the_depth_that_its_throughput_needs() {
+    let sandbox = Sandbox::new();
+    let flags = "--arrivals closed --service constant --work sleep --mean 10ms --min-throughput 9950 --trials 1";
+    assert_eq!(threads(&sandbox, flags), 100);
+    tune(&sandbox, &format!("{flags} --in-flight 64"))
+        .exits(1)
+        .prints("needs 99.5 tasks in flight");
+}
+
+#[test]
+fn the_real_trial_is_of_the_burst_and_a_handful_of_tasks_confirm_nothing() {
+    let sandbox = Sandbox::new();
+    let rows = (0..24 * 40).map(|row| format!("{},5\n", row / 40 * 3_600_000 + 1000 + row % 40));
+    sandbox.write(
+        "trace.csv",
+        format!("arrival_ms,service_ms\n0,5\n{}", String::from_iter(rows)),
+    );
+    let line = "tune --work sleep --latency-p90 1s --overheads off --trials 1 --duration 100ms --budget 1h";
+    sandbox
+        .run(&format!("{line} --trace trace.csv -o out"))
+        .exits(0);
+    let trials = sandbox.rows("out/trials.csv");
+    let real = trials.iter().find(|row| row.text("source") == "measured");
+    assert_eq!(real.unwrap().number("offered"), 40.0);
+    let rare = sandbox.run(&format!("{line} --rate 0.05 --mean 5ms"));
+    rare.exits(0)
+        .prints("unconfirmed: a real trial would have only");
 }

@@ -215,7 +215,7 @@ fn the_same_flags_give_the_same_workload_in_every_command() {
             serde_json::from_str(&sandbox.read(&format!("{dir}/run.json"))).unwrap();
         ["workload", "arrivals", "classes"].map(|key| run["resolved"]["loads"][0][key].clone())
     };
-    let tuned = load("tune --no-confirm --work sleep");
+    let tuned = load("tune --no-confirm");
     assert_eq!([load("sweep"), load("simulate")], [tuned.clone(), tuned]);
 }
 

@@ -70,3 +70,32 @@ fn a_later_format_is_refused_by_name() {
         sandbox.run(command).exits(2).tells("format 99");
     }
 }
+
+#[test]
+fn a_run_of_format_1_is_continued_as_it_was_begun() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "calls.csv",
+        "arrival_ms,service_ms,cpu_ms,tag\n0,1,1,a\n0,1,0,b\n1,1,1,a\n1,1,0,b",
+    );
+    let plain = "--tick 0s --cpu-column none --tag-column none";
+    for (command, flags) in [("sweep", ""), ("tune", "--measure --latency-p99 1min")] {
+        let line = format!(
+            "{command} --trace calls.csv --threads 2 --trials 1 --drain 1min {plain} {flags} -o {command}"
+        );
+        sandbox.run(&line).exits(0);
+        // As format 1 has it.
+        edit(&sandbox, &format!("{command}/run.json"), |run| {
+            run["format_version"] = 1.into();
+            run["plan"]["measure"].take();
+            for key in ["tick", "cpu_column", "tag_column"] {
+                run["plan"]["workload"][0][key].take();
+            }
+        });
+        for _ in 0..2 {
+            sandbox
+                .run(&format!("{command} --resume {command}"))
+                .exits(0);
+        }
+    }
+}

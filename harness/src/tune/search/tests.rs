@@ -125,7 +125,7 @@ fn without_a_winner_the_nearest_miss_is_named() {
     let (search, _) = search(&families("", 0.0), |pool, _| {
         off_by(1 + pool.max_threads.abs_diff(13))
     });
-    assert_eq!((search.choice, search.promising), (None, None));
+    assert_eq!((search.choice.as_ref(), search.promising()), (None, None));
     assert_eq!(search.nearest.map(|(_, pool)| pool.max_threads), Some(13));
 }
 
@@ -141,7 +141,10 @@ fn a_pool_that_has_passed_so_far_is_kept_when_the_search_is_cut_short() {
     let mut search = Search::default();
     search.run(&families("", 0.0), &mut Hurried).unwrap_err();
     assert_eq!(
-        (search.choice, search.promising.map(|pool| pool.max_threads)),
+        (
+            search.choice.as_ref(),
+            search.promising().map(|pool| pool.max_threads)
+        ),
         (None, Some(5))
     );
 }

@@ -1,25 +1,23 @@
 //! Runs trials into a results folder. Each is stored as it ends, and no sound one is run twice.
 
+mod clocks;
+mod sweep;
+
 use std::collections::HashMap;
-use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use poolsmith::{ThreadPool, presets};
-use rand::seq::SliceRandom;
 
 use crate::output::{self, TrialSheet, tell};
-use crate::plan::{
-    Cell, Clock, Design, Experiment, Load, Method, Order, OverheadKind, Pool, Timing,
-};
-use crate::schedule::{self, Schedule};
-use crate::sim::{Overheads, Simulator, Witness};
+use crate::plan::{Cell, Clock, Design, Experiment, Load, Method, Order, Pool, Timing};
+use crate::schedule::Schedule;
 use crate::stats::{Group, Report};
-use crate::store::{Folder, Phase, Purpose, Trial, TrialId};
+use crate::store::{Folder, Trial, TrialId};
 use crate::text::printable;
-use crate::trial::{Launcher, Measurement, Processes, Runner, TrialError};
+use crate::trial::{Launcher, Runner, TrialError};
 use crate::{Harness, number, os};
 
 /// What starting a process adds to a trial, for estimates.
@@ -138,59 +136,6 @@ impl<'a> Bench<'a> {
         (self.design).order(id.cell, id.phase.seed(&self.design.method, id.round))
     }
 
-    fn processes(&self) -> Processes<'_> {
-        Processes(
-            &self.launcher,
-            self.folder.results().run.hosts[0].calibration,
-        )
-    }
-
-    /// Measures the overheads, unless the run has them.
-    fn prepare_to_simulate(&mut self) -> anyhow::Result<()> {
-        if self.folder.results().run.hosts[0].overheads.is_some() {
-            return Ok(());
-        }
-        let overheads = match self.timing.overheads {
-            Some(OverheadKind::Off) => Overheads::default(),
-            _ => {
-                let (overheads, real) = (Overheads::measure(&self.processes())?, self.processes());
-                // A tuning tries tasks that compute if nothing says that they do not.
-                let is_tuning = self.folder.results().run.command == Purpose::Tune;
-                let computes =
-                    |load: &Load| load.cpu_share() > 0.0 || is_tuning && load.assumes_waiting.0;
-                match self.design.loads.iter().any(computes) {
-                    true => Simulator {
-                        overheads,
-                        ..self.simulator()
-                    }
-                    .fit_crowding(&real)?,
-                    false => overheads,
-                }
-            }
-        };
-        self.folder
-            .amend(|run| run.hosts[0].overheads = Some(overheads))
-    }
-
-    fn simulator(&self) -> Simulator<'_> {
-        let host = &self.folder.results().run.hosts[0];
-        Simulator {
-            parts: &self.harness.parts,
-            overheads: host.overheads.unwrap_or_default(),
-            calibration: host.calibration,
-            interrupted: self.launcher.interrupted(),
-        }
-    }
-
-    /// Simulates a trial with the run's overheads, and stores nothing.
-    pub(crate) fn simulate(
-        &self,
-        order: Order<'_>,
-        witness: Option<Witness<'_>>,
-    ) -> anyhow::Result<Measurement> {
-        Ok(self.simulator().run_before(order, witness)?)
-    }
-
     /// Runs those of the trials that are not stored. One that fails is reported, and is no error.
     pub(crate) fn run(&mut self, ids: &[TrialId]) -> anyhow::Result<()> {
         for same in ids.chunk_by(|a, b| a.source == b.source) {
@@ -198,11 +143,11 @@ impl<'a> Bench<'a> {
             if clock == Clock::Virtual {
                 self.prepare_to_simulate()?;
             }
-            for batch in same.chunks(if clock == Clock::Real {
-                1
-            } else {
-                BATCH * os::cores()
-            }) {
+            let size = match clock {
+                Clock::Real => 1,
+                Clock::Virtual => BATCH * os::cores(),
+            };
+            for batch in same.chunks(size) {
                 let is_open = |id: &&TrialId| {
                     !self.done.contains_key(id)
                         && self.failures.get(&id.cell) < Some(&MOST_FAILURES)
@@ -310,45 +255,6 @@ impl<'a> Bench<'a> {
     /// The run does not end in an error for the failed trials of `cell`.
     pub(crate) fn excuse(&mut self, cell: Cell) {
         self.failures.remove(&cell);
-    }
-
-    /// Runs `cells` in rounds, shuffled within each, so that drift favours none of them.
-    pub(crate) fn sweep(&mut self, cells: &[Cell], source: Clock) -> anyhow::Result<()> {
-        let (method, phase) = (&self.design.method, Phase::Search);
-        let rounds = (0..method.trials).map(|round| {
-            let mut cells = cells.to_vec();
-            cells.shuffle(&mut schedule::random(phase.seed(method, round), 2));
-            let ids = (cells.into_iter()).map(|cell| TrialId {
-                cell,
-                phase,
-                round,
-                source,
-            });
-            ids.filter(|id| !self.done.contains_key(id)).collect()
-        });
-        let rounds: Vec<Vec<TrialId>> = rounds.collect();
-        let weight = |ids: &Vec<TrialId>| ids.iter().map(|id| self.weight(*id)).sum();
-        let weights: Vec<u64> = rounds.iter().map(weight).collect();
-        let time = |from: usize| number::time(Duration::from_millis(weights[from..].iter().sum()));
-        let trials = number::count(rounds.iter().map(Vec::len).sum(), "trial");
-        self.show_progress(Some(weights.iter().sum()));
-        if source == Clock::Virtual {
-            tell(&format!("Simulating {trials}."));
-            return self.run(&rounds.concat());
-        }
-        tell(&format!("Running {trials}, in about {}.", time(0)));
-        for (round, ids) in rounds.iter().enumerate() {
-            if !io::stderr().is_terminal() && round > 0 && !ids.is_empty() {
-                tell(&format!(
-                    "Round {} of {}, about {} left.",
-                    round + 1,
-                    rounds.len(),
-                    time(round)
-                ));
-            }
-            self.run(ids)?;
-        }
-        Ok(())
     }
 
     /// Writes the reports of whatever was measured and gives them to `show`, also after `outcome`

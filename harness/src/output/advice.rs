@@ -61,8 +61,15 @@ impl Report<'_> {
         let mut lines = vec![format!("{claim}: {}.", design.objective)];
         if tuning.margin > 0.0 && !tuning.stressed.is_empty() {
             let margin = number::percent(tuning.margin);
+            let is_resampled =
+                |load: &usize| design.loads[*load].variant == Some(Variant::Resampled);
+            let too = if tuning.stressed.iter().any(is_resampled) {
+                ", and resamplings of the trace"
+            } else {
+                ""
+            };
             lines[0] +=
-                &format!(" Each had to carry a further {margin} of load, to allow for error.");
+                &format!(" To allow for error, each had to carry a further {margin} of load{too}.");
         } else if tuning.source == Clock::Virtual && tuning.margin == 0.0 {
             lines[0] += " It has nothing to spare: no candidate met it with a margin for error.";
         }

@@ -13,6 +13,9 @@ use crate::number;
 /// What clocks count in, from a minute down to a millisecond.
 const TICKS_MS: [i64; 5] = [60_000, 1_000, 100, 10, 1];
 
+/// A tick is nothing beside tasks that are this many times as long.
+const NEGLIGIBLE: i64 = 100;
+
 pub(super) fn check(options: &TraceOptions) -> Result<(), Fault> {
     match options
         .tick
@@ -39,6 +42,10 @@ pub(super) fn of(rows: &[Row], reading: &Reading, options: &TraceOptions) -> Opt
         .map(|ms| ms * 1_000_000)
         .into_iter()
         .find(divides)?;
+    let is_longer = |row: &&Row| row.service_ns / NEGLIGIBLE > tick;
+    if 2 * rows.iter().filter(is_longer).count() > rows.len() {
+        return None;
+    }
     let mut times = Vec::from_iter(written());
     times.sort_unstable();
     let gaps = || times.windows(2).map(|pair| pair[1] - pair[0]);

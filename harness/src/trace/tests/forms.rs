@@ -237,5 +237,9 @@ fn arrivals_are_spread_over_a_tick_only_if_a_clock_has_cut_them() {
         "the written times coincide"
     );
     assert!(!spread("arrival_s", "0,1 0,2 5,3 5,4"), "true bursts");
+    assert!(
+        !spread("arrival_ms", "0,500 0,500 1,500"),
+        "far shorter than a task"
+    );
     assert!(!spread("arrival_s", "0,1 1,2 2,3"), "no two coincide");
 }

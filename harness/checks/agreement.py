@@ -1,10 +1,14 @@
 """Runs the same tasks on the real pool and in simulation. Mean and p99 latency must be within 10% in
 nine cells of ten, and loss within 0.01 in all. It takes about nine minutes, on two otherwise idle cores.
 
+A virtual machine's host takes cores away now and then, which no model of the guest can know. So a real
+run from which it took more than half a percent is repeated, whatever its figures, and the calmest counts.
+
 `agreement.py 2` takes other tasks."""
 
 import itertools
 import sys
+from pathlib import Path
 
 from common import conclude, poolbench, rows, written
 
@@ -38,19 +42,45 @@ cells += [
     ("bursts, mixed", 0.6, "threads = 6", "rate = 400\narrivals = 'bursts'\nburst = 20\ncpu_share = '25%'\nmean = '9ms'"),
 ]
 
+MOST_STOLEN, ATTEMPTS = 0.005, 4
+
+
+def ticks():
+    """The time that the host has taken, and all time. Only Linux tells."""
+    stat = Path("/proc/stat")
+    times = [int(it) for it in stat.read_text().split()[1:9]] if stat.exists() else [0] * 8
+    return times[7], sum(times)
+
+
+def summary(command, plan):
+    return rows(poolbench(command, plan)[0] / "summary.csv")[0]
+
+
+def calmly(command, plan):
+    """The share of the time that was stolen, and the summary."""
+    runs = []
+    while len(runs) < ATTEMPTS and all(stolen > MOST_STOLEN for stolen, _ in runs):
+        before, row = ticks(), summary(command, plan)
+        stolen, total = (now - then for now, then in zip(ticks(), before))
+        runs.append((stolen / max(total, 1), row))
+    return min(runs, key=lambda run: run[0])
+
+
 close, worst_loss = 0, 0
-print(f"{'':40}{'load':>5}{'mean ms':>9}{'model':>8}{'p99 ms':>9}{'model':>8}{'lost':>8}{'model':>8}")
+print(f"{'':40}{'load':>5}{'mean ms':>9}{'model':>8}{'p99 ms':>9}{'model':>8}{'lost':>8}{'model':>8}{'stolen':>8}")
 for name, load, pool, workload in cells:
     top = f"trials = 2\nduration = '8s'\nwarmup = '500ms'\ncores = 2\nseed = {seed}"
     plan = written(f"{top}\n[pool]\n{pool}\n[[workload]]\n{workload}\n{CLASSES}", ".toml")
-    real, model = (rows(poolbench(command, plan)[0] / "summary.csv")[0] for command in ("sweep", "simulate"))
+    # A simulation measures its overheads on the real pool.
+    (stolen, real), (_, model) = calmly("sweep", plan), calmly("simulate", plan)
     mean, p99 = (float(model[key]) / float(real[key]) - 1 for key in ("latency_mean_us", "latency_p99_us"))
     losses = float(real["loss_ratio"]), float(model["loss_ratio"])
     is_close = max(abs(mean), abs(p99)) <= 0.1
     close, worst_loss = close + is_close, max(worst_loss, abs(losses[0] - losses[1]))
     print(
         f"{name:40}{load:5.0%}{float(real['latency_mean_us']) / 1e3:9.2f}{mean:+8.1%}"
-        f"{float(real['latency_p99_us']) / 1e3:9.1f}{p99:+8.1%}{losses[0]:8.4f}{losses[1]:8.4f}{'' if is_close else '  off'}",
+        f"{float(real['latency_p99_us']) / 1e3:9.1f}{p99:+8.1%}{losses[0]:8.4f}{losses[1]:8.4f}{stolen:8.1%}"
+        f"{'' if is_close else '  off'}",
         flush=True,
     )
 conclude(

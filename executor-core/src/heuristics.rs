@@ -36,3 +36,9 @@ pub(crate) const STEPS_PER_PURGED_TASK: usize = 64;
 /// Each further step puts off the next purge for expired tasks by this long, about ten times what
 /// the step takes.
 pub(crate) const REST_PER_STEP: Duration = Duration::from_nanos(200);
+
+/// A worker notes the start of each task while its tasks take this long, a hundred readings of the
+/// clock. Otherwise it leaves out up to [`MOST_UNTIMED`] in a row. Serves `bounded` and `unbounded`.
+pub(crate) const WORTH_TIMING: Duration = Duration::from_micros(3);
+/// The docs of [`Running`](crate::Running) give this number.
+pub(crate) const MOST_UNTIMED: u32 = 63;

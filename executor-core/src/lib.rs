@@ -47,9 +47,10 @@ pub use pool::{
 pub use rules::{BuildError, Growth, MAX_THREADS, RunState};
 #[cfg(feature = "recorder")]
 pub use stats::{Recorder, Recording};
-pub use stats::{Stats, Timing};
+pub use stats::{Running, Stats, Timing};
 pub use submit::{
-    Group, Handle, InvokeAnyError, Map, Scope, ScopeError, ScopedHandle, Submitter, TaskBuilder,
+    CancelHandle, Group, Handle, InvokeAnyError, Map, Periodic, Scope, ScopeError, ScopedHandle,
+    ScopedMap, Submitter, TaskBuilder,
 };
 #[cfg(loom)]
 #[doc(hidden)]

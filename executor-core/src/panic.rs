@@ -3,15 +3,14 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The panic that ended a task.
-pub struct Panic(Box<Caught>);
+pub struct Panic(Arc<Caught>);
 
 struct Caught {
     message: String,
-    /// The mutex only makes the payload `Sync`, as errors are expected to be.
-    payload: Mutex<Box<dyn Any + Send>>,
+    payload: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Panic {
@@ -26,8 +25,13 @@ impl Panic {
         let literal = payload.downcast_ref::<&str>().copied();
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = literal.or(formatted).unwrap_or("(not a string)").to_owned();
-        let payload = Mutex::new(payload);
-        Self(Box::new(Caught { message, payload }))
+        let payload = Mutex::new(Some(payload));
+        Self(Arc::new(Caught { message, payload }))
+    }
+
+    /// The same panic, for a scope to keep beside the task's handle.
+    pub(crate) fn share(&self) -> Self {
+        Self(Arc::clone(&self.0))
     }
 
     /// The panic's message, or a placeholder if its payload is not a string.
@@ -35,10 +39,17 @@ impl Panic {
         &self.0.message
     }
 
-    /// The value that the task panicked with.
+    /// The value that the task panicked with. A scoped task's handle and its scope both have the
+    /// panic, and the second to ask gets the message as a `String`.
     pub fn into_payload(self) -> Box<dyn Any + Send> {
-        let payload = self.0.payload.into_inner();
-        payload.unwrap_or_else(PoisonError::into_inner)
+        let mut payload = self
+            .0
+            .payload
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        payload
+            .take()
+            .unwrap_or_else(|| Box::new(self.0.message.clone()))
     }
 
     /// Continues the panic on the calling thread.

@@ -42,6 +42,10 @@ pub use poolsmith_core::*;
 /// The shipped [`WorkQueue`]s.
 pub mod queue {
     pub use poolsmith_queue_array::ArrayQueue;
+    pub use poolsmith_queue_concurrent::ConcurrentQueue;
+    pub use poolsmith_queue_crossbeam::CrossbeamQueue;
+    pub use poolsmith_queue_fair::FairQueue;
+    pub use poolsmith_queue_flume::FlumeQueue;
     pub use poolsmith_queue_linked::LinkedQueue;
     pub use poolsmith_queue_priority::PriorityQueue;
     pub use poolsmith_queue_synchronous::SynchronousQueue;

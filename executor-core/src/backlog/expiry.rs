@@ -5,11 +5,12 @@ use std::time::Duration;
 use crate::heuristics::{REST_PER_STEP, STEPS_PER_PURGED_TASK};
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{AtomicU64, Deadline, Instant};
+use crate::task::{self, Task};
 
 const NEVER: u64 = u64::MAX;
 
 /// Its times are nanoseconds from the origin.
-pub(super) struct Expiry {
+pub(crate) struct Expiry {
     origin: Instant,
     /// No queued task has an earlier deadline. The one that had it may have left.
     earliest: AtomicU64,
@@ -18,7 +19,7 @@ pub(super) struct Expiry {
 }
 
 impl Expiry {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             origin: Instant::now(),
             earliest: AtomicU64::new(NEVER),
@@ -33,14 +34,14 @@ impl Expiry {
 
     /// Notes the deadline of a task that is in the queue. Returns true if it is the earliest.
     #[inline]
-    pub(super) fn note(&self, deadline: Deadline) -> bool {
+    pub(crate) fn note(&self, deadline: Deadline) -> bool {
         let lower =
             |at| at < self.earliest.load(SeqCst) && at < self.earliest.fetch_min(at, SeqCst);
         deadline.instant().is_some_and(|at| lower(self.nanos(at)))
     }
 
     /// When a purge for expired tasks is next worth its walk.
-    pub(super) fn next(&self) -> Deadline {
+    pub(crate) fn next(&self) -> Deadline {
         match self.earliest.load(SeqCst) {
             NEVER => Deadline::NEVER,
             earliest => {
@@ -50,15 +51,16 @@ impl Expiry {
         }
     }
 
-    /// Comes before the walk, so that each task is seen by that or noted afterwards.
-    pub(super) fn begin_purge(&self) {
+    /// Runs a purge that walks so many tasks, and learns the next deadline from it.
+    pub(crate) fn purge(&self, walked: usize, purge: impl FnOnce() -> Vec<Task>) -> Vec<Task> {
+        // Before the walk, so that each task is seen by that or noted afterwards.
         self.earliest.store(NEVER, SeqCst);
-    }
-
-    pub(super) fn end_purge(&self, now: Instant, earliest: Deadline, walked: usize, purged: usize) {
-        let wasted = walked.saturating_sub((purged + 1) * STEPS_PER_PURGED_TASK);
+        let now = Instant::now();
+        let (purged, earliest) = task::purging(now, purge);
+        let wasted = walked.saturating_sub((purged.len() + 1) * STEPS_PER_PURGED_TASK);
         let rest = REST_PER_STEP.saturating_mul(wasted.try_into().unwrap_or(u32::MAX));
         self.resting_until.store(self.nanos(now + rest), SeqCst);
         self.note(earliest);
+        purged
     }
 }

@@ -12,15 +12,20 @@ use crossbeam_utils::CachePadded;
 use crate::heuristics::STEPS_PER_PURGED_TASK;
 use crate::parts::{Capacity, WorkQueue};
 use crate::sync::Ordering::SeqCst;
-use crate::sync::{AtomicBool, AtomicUsize, Deadline, Instant, Mutex};
+use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex};
 use crate::task::cell::{Claim, Ticket};
-use crate::task::{self, PoolId, Task};
-use expiry::Expiry;
+use crate::task::{PoolId, Task};
+pub(crate) use expiry::Expiry;
 use gate::Gate;
 
 /// A queue that cannot [go beyond](WorkQueue::offer_beyond) its capacity is purged for a single
 /// slot while it is no longer than this.
 const SHORT_QUEUE: usize = 2048;
+
+/// Whether to walk `len` tasks for the slots of `dead` ones, when a submitter needs one.
+pub(crate) fn is_worth_a_walk(len: usize, dead: usize) -> bool {
+    dead > 0 && len <= SHORT_QUEUE.max(dead * STEPS_PER_PURGED_TASK)
+}
 
 /// Tells a refused submitter whether slots were in transit while it tried.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +34,7 @@ pub(crate) struct Version(usize);
 pub(crate) struct Backlog {
     queue: Box<dyn WorkQueue>,
     hands_off: bool,
+    shares_by_tag: bool,
     gate: Gate,
     /// Signed, since a tombstone can leave before it is counted.
     tombstones: CachePadded<AtomicUsize>,
@@ -45,6 +51,7 @@ impl Backlog {
     pub(crate) fn new(queue: Box<dyn WorkQueue>) -> Self {
         Self {
             hands_off: queue.capacity() == Capacity::Bounded(0),
+            shares_by_tag: queue.shares_by_tag(),
             queue,
             gate: Gate::new(),
             tombstones: CachePadded::default(),
@@ -64,6 +71,11 @@ impl Backlog {
     #[inline]
     pub(crate) fn hands_off(&self) -> bool {
         self.hands_off
+    }
+
+    #[inline]
+    pub(crate) fn shares_by_tag(&self) -> bool {
+        self.shares_by_tag
     }
 
     /// Offers a new task if it `may` and if that takes no waiting, and counts it if it is accepted.
@@ -87,6 +99,13 @@ impl Backlog {
         let Some(_pass) = self.gate.enter() else {
             return Err(task);
         };
+        self.offer_accepted(task)
+    }
+
+    /// Offers a task that the pool has accepted already, which the gate does not stop. The caller
+    /// holds a lock that shutdown takes before it trusts the queue to be empty.
+    #[inline]
+    pub(crate) fn offer_accepted(&self, task: Task) -> Result<(), Task> {
         self.queue.offer(task).or_else(|task| {
             if self.tombstones() == 0 || self.queue.len() < STEPS_PER_PURGED_TASK {
                 return Err(task);
@@ -166,14 +185,14 @@ impl Backlog {
         // A short queue does not go beyond its capacity, even if that has been lowered.
         let slots = self.queue.capacity().limit().max(STEPS_PER_PURGED_TASK);
         let are_in_the_way = |dead| dead > 0 && self.queue.len() < slots.saturating_add(dead);
-        let is_worth_it = |dead| self.queue.len() <= SHORT_QUEUE.max(dead * STEPS_PER_PURGED_TASK);
         if are_in_the_way(self.tombstones()) {
             // Before the purge, so that a tombstone that it misses sets this right.
             self.keeps_tombstones.store(true, SeqCst);
         }
         self.purge_if(|| {
             let dead = self.tombstones();
-            are_in_the_way(dead) && is_worth_it(dead) || self.expiry.next().has_passed()
+            are_in_the_way(dead) && is_worth_a_walk(self.queue.len(), dead)
+                || self.expiry.next().has_passed()
         })
     }
 
@@ -192,10 +211,7 @@ impl Backlog {
     }
 
     fn purge(&self) -> Vec<Task> {
-        self.expiry.begin_purge();
-        let (now, walked) = (Instant::now(), self.queue.len());
-        let (purged, earliest) = task::purging(now, || self.queue.purge());
-        self.expiry.end_purge(now, earliest, walked, purged.len());
+        let purged = self.expiry.purge(self.queue.len(), || self.queue.purge());
         purged.iter().for_each(|task| _ = self.release(task));
         purged
     }

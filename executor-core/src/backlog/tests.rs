@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 

@@ -23,6 +23,20 @@ impl Capacity {
             Self::Unbounded => usize::MAX,
         }
     }
+
+    /// The most slots that a queue should allocate up front. They take 1 GiB.
+    pub const MAX_PREALLOCATED: usize = 1 << 24;
+
+    /// The slots that a queue allocates up front for this capacity, or `None` if it is unbounded.
+    pub fn preallocated(self) -> Result<Option<usize>, CapacityError> {
+        let limit = Self::MAX_PREALLOCATED;
+        match self {
+            Self::Bounded(0) => Err(CapacityError::Zero),
+            Self::Bounded(slots) if slots > limit => Err(CapacityError::TooLarge { limit }),
+            Self::Bounded(slots) => Ok(Some(slots)),
+            Self::Unbounded => Ok(None),
+        }
+    }
 }
 
 /// `usize::MAX` is unbounded, since no queue can reach it.
@@ -74,7 +88,9 @@ pub enum CapacityError {
         limit: usize,
     },
     /// The queue's capacity cannot be chosen, or cannot change.
-    #[error("this queue's capacity is fixed; the linked and priority queues can change theirs")]
+    #[error(
+        "this queue's capacity is fixed; the linked, priority and fair queues can change theirs"
+    )]
     Fixed,
 }
 

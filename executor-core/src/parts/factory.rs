@@ -1,5 +1,6 @@
+use std::error::Error;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use super::{ThreadHooks, Worker};
 use crate::sync::thread::{self, JoinHandle};
@@ -90,6 +91,7 @@ impl ThreadFactory for Box<dyn ThreadFactory> {
 pub struct DefaultThreadFactory {
     stack_size: Option<usize>,
     hooks: ThreadHooks,
+    start_can_fail: bool,
 }
 
 impl DefaultThreadFactory {
@@ -108,7 +110,47 @@ impl DefaultThreadFactory {
     ///
     /// If it panics, the start has failed: the thread takes no task and is replaced.
     pub fn on_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
-        self.hooks.on_start = Some(Arc::new(hook));
+        self.hooks.on_start = Some(Arc::new(move |index| {
+            hook(index);
+            Ok(())
+        }));
+        self.start_can_fail = false;
+        self
+    }
+
+    /// [`on_start`](Self::on_start) with a hook that can fail, in the place of that one.
+    ///
+    /// The error reaches the caller of [`try_prestart`](crate::ThreadPool::try_prestart), and
+    /// otherwise a submitter who finds the pool without a worker, as the source of
+    /// [`Reason::NoThread`](crate::Reason::NoThread). Those two wait for the hook. Beside other
+    /// workers nobody waits, and a failure is [counted](crate::Stats::failed_starts) and tried again.
+    ///
+    /// ```
+    /// use std::error::Error;
+    /// use poolsmith::{DefaultThreadFactory, Reason, presets};
+    ///
+    /// let factory = DefaultThreadFactory::new().try_on_start(|_| Err("the database is down"));
+    /// let pool = presets::fixed(2).thread_factory(factory).build()?;
+    /// assert_eq!(pool.try_prestart().unwrap_err().to_string(), "the database is down");
+    ///
+    /// let rejected = pool.execute(|| ()).unwrap_err();
+    /// assert_eq!(rejected.reason(), Reason::NoThread);
+    /// assert_eq!(rejected.source().unwrap().to_string(), "the database is down");
+    /// # Ok::<(), Box<dyn Error>>(())
+    /// ```
+    pub fn try_on_start<E: Into<Box<dyn Error + Send + Sync>>>(
+        mut self,
+        hook: impl Fn(usize) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self {
+        // An `io::Error` stays as it is, and so keeps its kind.
+        let to_io = |error: E| {
+            error
+                .into()
+                .downcast()
+                .map_or_else(io::Error::other, |it| *it)
+        };
+        self.hooks.on_start = Some(Arc::new(move |index| hook(index).map_err(to_io)));
+        self.start_can_fail = true;
         self
     }
 
@@ -126,7 +168,15 @@ impl ThreadFactory for DefaultThreadFactory {
             builder = builder.stack_size(bytes);
         }
         let hooks = self.hooks.clone();
-        builder.spawn(move || worker.life.run(&hooks))
+        let (starter, failure) = (self.start_can_fail && worker.life.is_awaited())
+            .then(mpsc::channel)
+            .unzip();
+        let thread = builder.spawn(move || worker.life.run(&hooks, starter))?;
+        let Some(error) = failure.and_then(|it| it.recv().ok()) else {
+            return Ok(thread);
+        };
+        _ = thread.join();
+        Err(error)
     }
 
     fn name(&self) -> &'static str {

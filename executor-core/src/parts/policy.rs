@@ -26,6 +26,9 @@ pub enum Admission {
 /// | `Ok(Admission::Discarded)` | was dropped |
 /// | `Err(Rejected)` | is inside the error |
 ///
+/// A task with a [key](crate::TaskBuilder::key) keeps its order through the methods of the
+/// `SaturatedPool`. One that the policy runs itself, or passes on, leaves that order.
+///
 /// A panic in the policy reaches the submitter, and the task counts as discarded.
 ///
 /// # Example

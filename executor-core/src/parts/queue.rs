@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::time::Duration;
 
 use super::{Capacity, CapacityError};
 use crate::task::Task;
@@ -112,6 +113,24 @@ pub trait WorkQueue: Send + Sync + 'static {
     fn set_capacity(&self, capacity: Capacity) -> Result<(), CapacityError> {
         let _ = capacity;
         Err(CapacityError::Fixed)
+    }
+
+    /// Whether it shares the workers or its slots among tags. The pool asks once, and only then
+    /// spends the time to call [`ran`](Self::ran) and [`has_room_beside`](Self::has_room_beside).
+    fn shares_by_tag(&self) -> bool {
+        false
+    }
+
+    /// A task with this tag, which came from [`poll`](Self::poll), kept its worker for so long.
+    fn ran(&self, tag: u32, elapsed: Duration) {
+        let _ = (tag, elapsed);
+    }
+
+    /// Whether it would take a task with this tag if it also held `all` more tasks, `own` of them
+    /// with that tag. They are the tasks that wait for their [key](crate::TaskBuilder::key).
+    fn has_room_beside(&self, tag: u32, own: usize, all: usize) -> bool {
+        let _ = (tag, own);
+        self.len().saturating_add(all) < self.capacity().limit()
     }
 
     /// For a hand-off: a worker has become free, and will poll until it gets one task.

@@ -35,7 +35,10 @@ impl<'a> SaturatedPool<'a> {
     /// Discards the queued task that the [queue picks](crate::WorkQueue::evict) to give way to
     /// `newcomer`, and says whether a slot is now free for the next [`retry`](Self::retry).
     ///
-    /// Nothing is evicted from a queue that is above a lowered capacity. Nor from one that has room
+    /// A newcomer whose [key](crate::TaskBuilder::key) is busy evicts the oldest task that waits for
+    /// that key, if there is one.
+    ///
+    /// Nothing is evicted while more tasks wait than the capacity. Nor from a queue that has room
     /// again, unless the last call found room too and that did not help. A queue that keeps claiming
     /// room is believed only a few times, so a loop on this call ends.
     pub fn evict_for(&self, newcomer: &Task) -> bool {
@@ -46,7 +49,8 @@ impl<'a> SaturatedPool<'a> {
     /// handle rather than to the submitter. The hooks around tasks do not run.
     ///
     /// A task that is past its [deadline](Task::deadline) expires instead, and the answer is
-    /// `Discarded`.
+    /// `Discarded`. One with a [key](crate::TaskBuilder::key) first waits for its turn. If it may not,
+    /// the submitter gets it back as refused, whatever the policy returns.
     pub fn run_in_caller(&self, task: Task) -> Admission {
         self.0.run_in_caller(task)
     }

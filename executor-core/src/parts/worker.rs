@@ -1,16 +1,17 @@
 //! What a thread factory is given to run.
 
-use std::fmt;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::{fmt, io};
 
 /// Linux cuts a thread's name at this many bytes.
 const NAME_LIMIT: usize = 15;
 
-type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
+type ThreadHook<R = ()> = Arc<dyn Fn(usize) -> R + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub(crate) struct ThreadHooks {
-    pub(crate) on_start: Option<ThreadHook>,
+    pub(crate) on_start: Option<ThreadHook<io::Result<()>>>,
     pub(crate) on_stop: Option<ThreadHook>,
 }
 
@@ -18,7 +19,12 @@ pub(crate) struct ThreadHooks {
 pub(crate) trait Life: Send + Sync {
     fn pool_name(&self) -> &str;
 
-    fn run(self: Box<Self>, hooks: &ThreadHooks);
+    /// Whether the one who starts it would be told of a failure.
+    fn is_awaited(&self) -> bool;
+
+    /// A `starter` gets the error of the start hook, and must return it from the factory. Otherwise
+    /// it is dropped when that hook has ended.
+    fn run(self: Box<Self>, hooks: &ThreadHooks, starter: Option<Sender<io::Error>>);
 }
 
 /// A worker that needs a thread. A [`ThreadFactory`](crate::ThreadFactory) calls
@@ -44,7 +50,7 @@ impl Worker {
 
     /// Runs tasks until the pool has no more use for this worker.
     pub fn run(self) {
-        self.life.run(&ThreadHooks::default());
+        self.life.run(&ThreadHooks::default(), None);
     }
 }
 

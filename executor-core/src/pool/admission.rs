@@ -6,8 +6,8 @@ use super::{Answer, Shared};
 use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::Deadline;
-use crate::task::{Reason, Rejected, Task};
-use crate::waiters::Mode;
+use crate::task::{Reason, Rejected, Task, Turn};
+use crate::waiters::{First, Hold, Labels, Mode, Taken};
 
 /// What a submitting call does about a saturated pool.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub(crate) enum Caller {
 
 /// Whether a task may take a slot that a waiter has a right to.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Turn {
+pub(super) enum Standing {
     Newcomer,
     /// A slot was set aside or made for it.
     Permitted,
@@ -57,10 +57,49 @@ impl Shared {
         task: impl FnOnce() -> Task,
         deadline: Deadline,
     ) -> Result<(), Task> {
-        let is_usual = !self.census().is_short_of_workers() && self.line.mode() != Mode::Guarded;
-        self.backlog.offer_quickly(is_usual, task)?;
+        self.backlog.offer_quickly(self.is_usual(), task)?;
         self.enqueued(deadline);
         self.record(Event::Queued);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn is_usual(&self) -> bool {
+        !self.census().is_short_of_workers()
+            && self.line.mode() != Mode::Guarded
+            && !self.held.lacks_room()
+    }
+
+    /// [`admit`](Self::admit) for a task that may have a key.
+    pub(crate) fn admit_in_order(&self, task: Task, when_full: WhenFull) -> Answer {
+        match self.admit_quickly_in_order(task) {
+            Ok(()) => Ok(Admission::Accepted),
+            Err(task) => self.admit_slowly(task, when_full),
+        }
+    }
+
+    /// [`admit_quickly`](Self::admit_quickly) for a task that may have a key. It keeps its turn even
+    /// if it comes back.
+    #[inline]
+    pub(super) fn admit_quickly_in_order(&self, task: Task) -> Result<(), Task> {
+        let deadline = Deadline::at(task.deadline());
+        let Some(Turn { key, .. }) = task.turn() else {
+            return self.admit_quickly(|| task, deadline);
+        };
+        match self
+            .held
+            .take_turn(&self.backlog, task, key, self.is_usual())
+        {
+            Taken::Queued => {
+                self.enqueued(deadline);
+                self.record(Event::Queued);
+            }
+            Taken::Held { expires_next } => {
+                expires_next.then(|| self.watch_expiry());
+                self.record(Event::Submitted);
+            }
+            Taken::Reserved(task) => return Err(task),
+        }
         Ok(())
     }
 
@@ -68,7 +107,7 @@ impl Shared {
     #[inline(never)]
     fn admit_slowly(&self, task: Task, when_full: WhenFull) -> Answer {
         self.record(Event::Submitted);
-        let admitted = self.try_admit(task, Turn::Newcomer);
+        let admitted = self.try_admit(task, Standing::Newcomer);
         let result = admitted.or_else(|rejected| match when_full {
             WhenFull::Refuse => Err(rejected),
             WhenFull::AskPolicy(caller) => self.ask_policy(rejected.if_saturated()?, caller),
@@ -85,26 +124,48 @@ impl Shared {
     }
 
     /// Admission up to the policy. It counts nothing.
-    pub(super) fn try_admit(&self, mut task: Task, turn: Turn) -> Answer {
+    pub(super) fn try_admit(&self, mut task: Task, standing: Standing) -> Answer {
         loop {
             let seen = self.backlog.version();
-            let Some(rejected) = self.try_admit_once(task, turn) else {
+            let Some(rejected) = self.try_admit_once(task, standing) else {
                 self.record(Event::Changed);
                 return Ok(Admission::Accepted);
             };
             task = rejected.if_saturated()?;
-            self.reclaim();
-            if !self.backlog.has_changed(seen) {
+            if !self.reclaim() && !self.backlog.has_changed(seen) {
                 return Err(Rejected::new(Reason::Saturated, task));
             }
         }
     }
 
     /// Returns the refusal, unless a step takes the task.
-    fn try_admit_once(&self, task: Task, turn: Turn) -> Option<Rejected> {
-        if turn == Turn::Newcomer && !self.line.lets_pass(self, task.info()) {
-            return Some(self.refusal(task, None));
+    fn try_admit_once(&self, task: Task, standing: Standing) -> Option<Rejected> {
+        if standing == Standing::Newcomer {
+            self.feed(Some(task.info()));
+            if !self.line.lets_pass(self, Labels::of(&task)) {
+                return Some(self.refusal(task, None));
+            }
         }
+        let Some(turn) = task.turn() else {
+            return self.start_or_enqueue(task);
+        };
+        match self.held.hold(&self.backlog, task, turn) {
+            Hold::Held => self.watch_expiry(),
+            Hold::NoRoom(task) => return Some(self.refusal(task, None)),
+            Hold::First(task) => {
+                let first = First::of(&task);
+                if let Some(rejected) = self.start_or_enqueue(task) {
+                    return Some(rejected);
+                }
+                first
+                    .into_iter()
+                    .for_each(|first| self.held.admitted(turn, first));
+            }
+        }
+        None
+    }
+
+    fn start_or_enqueue(&self, task: Task) -> Option<Rejected> {
         let (pool, mut task, mut failure) = (self.census(), task, None);
         // While starts are failing, a task goes to the workers that there are.
         if pool.is_short_of_workers() && (pool.workers == 0 || !self.retries.is_planned()) {

@@ -34,6 +34,7 @@ pub struct Builder {
     pub(super) allow_core_timeout: bool,
     pub(super) growth: Growth,
     pub(super) start_within: Duration,
+    pub(super) max_timers: usize,
     pub(super) strict_order: bool,
     pub(super) on_termination: Option<Box<dyn FnOnce() + Send>>,
     pub(super) observed: Observed,
@@ -56,6 +57,7 @@ impl Builder {
             allow_core_timeout: false,
             growth: Growth::default(),
             start_within: Duration::MAX,
+            max_timers: 1_000_000,
             strict_order: false,
             on_termination: None,
             observed: Observed::default(),
@@ -112,6 +114,14 @@ impl Builder {
     /// ```
     pub fn start_within(mut self, limit: Duration) -> Self {
         self.start_within = limit;
+        self
+    }
+
+    /// Sets how many [delayed](crate::TaskBuilder::after) and periodic tasks may be pending, with those
+    /// that are due and wait for room. The default is a million. More are refused as
+    /// [`Reason::TooManyTimers`](crate::Reason::TooManyTimers).
+    pub fn max_timers(mut self, tasks: usize) -> Self {
+        self.max_timers = tasks;
         self
     }
 
@@ -217,7 +227,9 @@ impl Builder {
     /// |---|---|
     /// | `poolsmith_attempts_total` | counter |
     /// | `poolsmith_tasks_total`, by `fate` as in [`Stats`](crate::Stats), with `ran_in_caller` apart from `completed` | counter |
-    /// | `poolsmith_threads`, `poolsmith_active`, `poolsmith_queued` | gauges |
+    /// | `poolsmith_failed_starts_total`, `poolsmith_stray_panics_total`, `poolsmith_missed_ticks_total` | counters |
+    /// | `poolsmith_threads`, `poolsmith_active`, `poolsmith_queued`, `poolsmith_scheduled` | gauges |
+    /// | `poolsmith_core_threads`, `poolsmith_max_threads`, `poolsmith_capacity`, which is infinite for no bound | gauges |
     /// | `poolsmith_wait_seconds`, `poolsmith_run_seconds` | histograms |
     ///
     /// ```

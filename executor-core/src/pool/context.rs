@@ -37,7 +37,7 @@ impl Context {
         let context = Rc::new(Self {
             pool: Arc::clone(pool),
             index,
-            tally: pool.monitor.add_worker(),
+            tally: pool.monitor.add_worker(index),
             has_left: Cell::new(false),
             hooks: pool.hooks(),
         });

@@ -7,12 +7,15 @@ use super::{Answer, Context, Shared, is_stopping, worker_of};
 use crate::parts::Admission;
 use crate::rules::RunState;
 use crate::stats::Event;
-use crate::sync::{Deadline, with_stack};
+use crate::sync::{Deadline, Instant, with_stack};
 use crate::task::cell::CellRef;
-use crate::task::{Fate, Incident, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo};
+use crate::task::{
+    Fate, Incident, JoinError, Key, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo,
+    Wait, key,
+};
 
 /// How long a worker leaves a task to a free one before it looks again.
-const HEAD_START: Duration = Duration::from_millis(1);
+pub(super) const HEAD_START: Duration = Duration::from_millis(1);
 
 /// Runs a task within a call: as a worker, with the hooks, or else as a submitter.
 struct Nested<'a> {
@@ -29,6 +32,14 @@ impl<'a> Nested<'a> {
 }
 
 impl Runner for Nested<'_> {
+    fn pool(&self) -> PoolId {
+        self.pool.id
+    }
+
+    fn named(&self, name: Option<&'static str>) {
+        (self.worker).inspect(|(worker, task)| worker.tally.activity.named(name, task.tag));
+    }
+
     fn starting(&self) {
         self.ran.set(true);
         self.worker.inspect(|(worker, task)| worker.before(*task));
@@ -51,7 +62,7 @@ impl Runner for Nested<'_> {
 impl Context {
     /// Whether a task with this owner is one of its pool's, or one that its pool may have handed back.
     pub(crate) fn answers_for(&self, owner: PoolId) -> bool {
-        owner == self.pool.id || owner == PoolId::NONE && is_stopping()
+        owner.pool() == self.pool.id || owner == PoolId::NONE && is_stopping()
     }
 
     /// Whether this worker could run the task now. One that was handed off has a worker already.
@@ -59,25 +70,97 @@ impl Context {
         !self.pool.backlog.hands_off() && cell.is_unclaimed_in(self.pool.id)
     }
 
+    /// Whether its pool has the task, unstarted, outside the queue.
+    pub(crate) fn holds(&self, cell: &CellRef) -> bool {
+        (cell.owner_if_unclaimed())
+            .is_some_and(|it| it.pool() == self.pool.id && it.wait().is_some())
+    }
+
     /// Runs an unstarted task of its pool, or one that must come before it. Says whether it ran any.
-    pub(crate) fn help(&self, cell: &CellRef, info: TaskInfo) -> bool {
+    pub(crate) fn help(&self, cell: &CellRef, info: TaskInfo, key: Option<Key>) -> bool {
         let run_it = || {
             let claimed = cell.claim_within(self.pool.id)?;
             self.pool.add_tombstone();
             with_stack(|| claimed.run(&Nested::new(&self.pool, Some((self, info)))));
             Some(())
         };
-        self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
+        let owner = cell
+            .owner_if_unclaimed()
+            .filter(|it| it.pool() == self.pool.id);
+        match (owner.map(PoolId::wait), key) {
+            (None | Some(Some(Wait::Time)), _) => false,
+            (_, Some(key)) => self.help_key(key),
+            (Some(None), None) => {
+                self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
+            }
+            (Some(Some(_)), None) => self.run_next_as_last_resort(),
+        }
+    }
+
+    /// Runs the task whose turn it is at this key, or one that must come before it.
+    pub(super) fn help_key(&self, key: Key) -> bool {
+        let pool = &*self.pool;
+        let run_first = || {
+            let (claimed, first, turn) = pool.held.claim_first(key)?;
+            pool.add_tombstone();
+            let run = |runner: &dyn Runner| match first.start_by.has_passed() {
+                false => claimed.run(runner),
+                true => {
+                    runner.report(Incident::Skipped(Fate::Expired));
+                    claimed.fail(JoinError::Expired, runner);
+                }
+            };
+            with_stack(|| key::during(turn, &Nested::new(pool, Some((self, first.info))), run));
+            Some(())
+        };
+        let could_claim = !pool.backlog.hands_off();
+        self.run_next_in_order()
+            || could_claim && run_first().is_some()
+            || self.run_next_as_last_resort()
+    }
+
+    /// When to try again after [`help`](Self::help) has found nothing to do. Nothing announces that a
+    /// task has moved into the queue, or that its key has passed on.
+    pub(crate) fn next_look(&self, cell: &CellRef, has_key: bool) -> Deadline {
+        let owner = || {
+            cell.owner_if_unclaimed()
+                .filter(|it| it.pool() == self.pool.id)
+        };
+        match owner().map(PoolId::wait) {
+            None => Deadline::NEVER,
+            Some(None) if !has_key && !self.can_help(cell) => Deadline::NEVER,
+            Some(Some(Wait::Time)) => {
+                // In this order, so that it was among those that the schedule answers for.
+                let (next, owner) = (self.pool.schedule.next(), owner());
+                let is_pending = owner.and_then(PoolId::wait) == Some(Wait::Time);
+                match is_pending && !next.has_passed() {
+                    true => next,
+                    false => Deadline::after(HEAD_START),
+                }
+            }
+            Some(_) => Deadline::after(HEAD_START),
+        }
     }
 
     /// Runs the task that the queue would serve next, if this pool keeps that order.
     pub(crate) fn run_next_in_order(&self) -> bool {
+        self.pool.keeps_order() && self.run_next()
+    }
+
+    /// For a task that it cannot reach, when every other worker waits too.
+    fn run_next_as_last_resort(&self) -> bool {
+        let pool = self.pool.census();
+        let is_last = || self.pool.stalls.reach(pool.workers.saturating_sub(1));
+        pool.serves_queue() && !pool.hands_off && is_last() && self.run_next()
+    }
+
+    fn run_next(&self) -> bool {
         let pool = &*self.pool;
-        let Some(task) = pool.keeps_order().then(|| pool.queue().poll()).flatten() else {
+        let Some(task) = pool.queue().poll() else {
             return false;
         };
-        pool.line.slot_freed(pool, Some(task.info()));
-        self.pool.run_here(task, Some(self));
+        pool.slot_freed(Some(task.info()));
+        pool.charged(task.tag(), || _ = pool.run_here(task, Some(self)));
         true
     }
 
@@ -99,8 +182,10 @@ impl Context {
                 admitted => return admitted,
             };
             if !self.run_next_in_order() {
-                self.pool.run_here(task, Some(self));
-                return Ok(Admission::RanInCaller);
+                return self
+                    .pool
+                    .run_in_turn(task, Some(self))
+                    .map(|_| Admission::RanInCaller);
             }
         }
     }
@@ -112,6 +197,14 @@ impl Shared {
         let runner = Nested::new(self, worker.map(|worker| (worker, task.info())));
         self.contain(|| drop(task.run_nested(&runner)));
         runner.ran.get()
+    }
+
+    /// Calls `run` for a task that came from the queue, and tells the queue its time if that wants it.
+    #[inline(always)]
+    pub(super) fn charged(&self, tag: u32, run: impl FnOnce()) {
+        let began = self.backlog.shares_by_tag().then(Instant::now);
+        run();
+        began.inspect(|began| self.queue().ran(tag, began.elapsed()));
     }
 
     /// Waits for room for a call that waits for its results until `limit`, which the task's own
@@ -140,7 +233,8 @@ impl Shared {
         while worker.run_next_in_order() {}
         let cell = task.ticket().map(|ticket| ticket.0.share());
         let _alarm = cell.and_then(|cell| self.at(limit, move |_| cell.interrupt()));
-        self.run_here(task, Some(&worker));
+        let count = |it: &Rejected| self.count_unrun(it.task(), Fate::Rejected);
+        self.run_in_turn(task, Some(&worker)).inspect_err(count)?;
         Ok(Admission::RanInCaller)
     }
 

@@ -13,6 +13,27 @@ use crate::task::cell::{Header, running};
 #[error("the task was interrupted")]
 pub struct Interrupted;
 
+/// Its kind is `Other`, because loops such as `read_exact` try again after `ErrorKind::Interrupted`,
+/// and an interrupt lasts.
+///
+/// ```
+/// # use std::{io, time::Duration};
+/// fn poll_device() -> io::Result<()> {
+///     poolsmith::sleep(Duration::MAX)?;
+///     Ok(())
+/// }
+/// # let pool = poolsmith::presets::single().build()?;
+/// let polling = pool.submit(poll_device)?;
+/// pool.shutdown_now();
+/// assert!(polling.join()?.unwrap_err().downcast::<poolsmith::Interrupted>().is_ok());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+impl From<Interrupted> for std::io::Error {
+    fn from(interrupted: Interrupted) -> Self {
+        Self::other(interrupted)
+    }
+}
+
 /// Whether the running task was asked to stop, by [`Handle::cancel`](crate::Handle::cancel) or
 /// [`ThreadPool::shutdown_now`](crate::ThreadPool::shutdown_now). Asking does not clear it.
 ///

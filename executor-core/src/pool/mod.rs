@@ -3,7 +3,9 @@
 mod admission;
 mod builder;
 mod context;
+mod delaying;
 mod helping;
+mod holding;
 mod interrupt;
 mod registry;
 mod retrying;
@@ -33,7 +35,7 @@ pub(crate) use waiting::Waiter;
 
 use crate::parts::{self, RejectionPolicy, WorkQueue};
 use crate::rules::RunState;
-use crate::stats::Stats;
+use crate::stats::{Running, Stats};
 
 /// What a submitter is told.
 pub(crate) type Answer = Result<parts::Admission, crate::task::Rejected>;
@@ -84,6 +86,30 @@ impl ThreadPool {
     /// The pool's counters and gauges. Reading them holds up no task.
     pub fn stats(&self) -> Stats {
         self.shared.stats()
+    }
+
+    /// What each busy worker is running, the longest first. Where tasks run within each other, it is
+    /// the innermost that has a [name](crate::TaskBuilder::name).
+    ///
+    /// ```
+    /// # use std::{sync::mpsc, time::Duration};
+    /// let pool = poolsmith::presets::fixed(2).build()?;
+    /// let (started, has_started) = mpsc::channel();
+    /// pool.task().name("resize").tag(7).execute(move || {
+    ///     _ = started.send(());
+    ///     _ = poolsmith::sleep(Duration::MAX);
+    /// })?;
+    /// has_started.recv()?;
+    ///
+    /// let running = pool.running();
+    /// assert_eq!((running[0].name, running[0].tag), (Some("resize"), 7));
+    /// # pool.shutdown_now();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn running(&self) -> Vec<Running> {
+        let mut running = self.shared.monitor.running();
+        running.sort_by_key(|task| std::cmp::Reverse(task.elapsed));
+        running
     }
 }
 

@@ -10,12 +10,14 @@ use crate::task::PoolId;
 
 static POOLS: RwLock<BTreeMap<PoolId, Weak<Shared>>> = RwLock::new(BTreeMap::new());
 
-pub(super) fn register(pool: Weak<Shared>) -> PoolId {
+pub(super) fn next_id() -> PoolId {
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    let id = PoolId(NEXT.fetch_add(1, Relaxed));
+    PoolId::nth(NEXT.fetch_add(1, Relaxed))
+}
+
+pub(super) fn register(pool: &Arc<Shared>) {
     let mut pools = POOLS.write().unwrap_or_else(PoisonError::into_inner);
-    pools.insert(id, pool);
-    id
+    pools.insert(pool.id, Arc::downgrade(pool));
 }
 
 pub(super) fn unregister(id: PoolId) {

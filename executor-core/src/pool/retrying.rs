@@ -14,7 +14,7 @@ pub(super) enum Failure {
     NoThread,
     /// The factory succeeded, but its thread never ran the worker.
     Dropped,
-    /// The thread's start hook panicked.
+    /// The thread's start hook failed or panicked.
     Hook,
 }
 
@@ -27,9 +27,10 @@ impl Shared {
             reservation.first = reservation.first.and_then(|task| self.enqueue(task).err());
         }
         let ready = self.control.ready();
-        let is_waiting = ready == 0 && !self.queue().is_empty() && self.census().serves_queue();
+        let is_waiting = ready == 0 && self.needs_worker() && self.census().serves_queue();
         let mut abandoned = Vec::new();
         if self.retries.fail(is_waiting) && self.control.threads() == 1 {
+            abandoned.extend(self.held.take_all());
             abandoned.extend(std::iter::from_fn(|| self.queue().poll()));
             self.retries.reset();
         }
@@ -59,7 +60,12 @@ impl Shared {
     /// Whether tasks are queued and there is no worker.
     pub(super) fn is_deserted(&self) -> bool {
         let pool = self.census();
-        pool.workers == 0 && pool.serves_queue() && !self.queue().is_empty()
+        pool.workers == 0 && pool.serves_queue() && self.needs_worker()
+    }
+
+    /// On a hand-off, tasks that have come due wait beside an empty queue.
+    fn needs_worker(&self) -> bool {
+        self.held.lacks_room() || !self.queue().is_empty()
     }
 
     fn plan_retry(&self) {

@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::admission::{Caller, Turn};
+use super::admission::{Caller, Standing};
 use super::{Answer, Shared, worker_of};
 use crate::parts::{Admission, SaturatedPool, Saturation};
 use crate::stats::{Event, Stats};
 use crate::sync::Deadline;
-use crate::task::{Fate, Reason, Rejected, Task};
+use crate::task::{Fate, Incident, Reason, Rejected, Runner, Task, Turn};
+use crate::waiters::Labels;
 
 /// How often a policy is told to retry without an eviction. Only other submitters, who keep taking
 /// the slots that workers free, make it come to that; or a queue that cannot take the task at all.
@@ -19,11 +20,15 @@ struct Saturated<'a> {
     caller: Caller,
     /// The fate to count when the policy is done, unless the pool has counted or admitted the task.
     uncounted: Cell<Option<Fate>>,
-    turn: Cell<Turn>,
+    standing: Cell<Standing>,
     /// Whether the last call of `evict_for` spared the queue because it had room.
     spared: Cell<bool>,
     retries: Cell<u8>,
     has_evicted: Cell<bool>,
+    /// A task that the policy meant to run, but that may not wait for its key.
+    refusal: Cell<Option<Rejected>>,
+    /// The task's turn, until the pool has the task again.
+    turn: Cell<Option<Turn>>,
 }
 
 impl Shared {
@@ -37,18 +42,22 @@ impl Shared {
             pool: self,
             caller,
             uncounted: Cell::new(Some(Fate::Discarded)),
-            turn: Cell::new(Turn::Newcomer),
+            standing: Cell::new(Standing::Newcomer),
             spared: Cell::new(false),
             retries: Cell::new(0),
             has_evicted: Cell::new(false),
+            refusal: Cell::new(None),
+            turn: Cell::new(task.turn()),
         };
         let result = policy.reject(task, &SaturatedPool::new(&self.name, &view));
+        let result = view.refusal.take().map_or(result, Err);
         let fate = result.as_ref().ok().map(|admission| match admission {
             Admission::Accepted => Fate::Forwarded,
             Admission::RanInCaller => Fate::RanInCaller,
             Admission::Discarded => Fate::Discarded,
         });
         view.uncounted.set(view.uncounted.get().and(fate));
+        view.turn.set(view.turn.get().filter(|_| fate.is_some()));
         result
     }
 }
@@ -59,12 +68,13 @@ impl Saturated<'_> {
         let release = |rejected: &Rejected| _ = self.pool.backlog.release(rejected.task());
         let admission = admit(task).inspect_err(release)?;
         self.uncounted.set(None);
+        self.turn.set(None);
         Ok(admission)
     }
 
     fn is_worth_a_retry(&self, newcomer: &Task) -> bool {
         let pool = self.pool;
-        let has_room = pool.queue().room() > 0 && pool.line.lets_pass(pool, newcomer.info());
+        let has_room = pool.queue().room() > 0 && pool.line.lets_pass(pool, Labels::of(newcomer));
         has_room && self.retries.replace((self.retries.get() + 1).min(RETRIES)) < RETRIES
     }
 
@@ -78,8 +88,8 @@ impl Saturated<'_> {
 
 impl Saturation for Saturated<'_> {
     fn retry(&self, task: Task) -> Answer {
-        let turn = self.turn.replace(Turn::Newcomer);
-        self.admit_with(task, |task| self.pool.try_admit(task, turn))
+        let standing = self.standing.replace(Standing::Newcomer);
+        self.admit_with(task, |task| self.pool.try_admit(task, standing))
     }
 
     fn wait_for_room(&self, task: Task, limit: Duration) -> Answer {
@@ -96,18 +106,19 @@ impl Saturation for Saturated<'_> {
 
     fn evict_for(&self, newcomer: &Task) -> bool {
         let (pool, queue) = (self.pool, self.pool.queue());
-        if pool.backlog.queued() > queue.capacity().limit() {
+        if pool.queued() > queue.capacity().limit() {
             return false;
         }
         if !self.spared.take() && self.is_worth_a_retry(newcomer) {
             self.spared.set(true);
             return true;
         }
-        let Some(victim) = pool.backlog.evict(newcomer) else {
+        let follower = newcomer.turn().and_then(|turn| pool.held.evict(turn.key));
+        let Some(victim) = follower.or_else(|| pool.backlog.evict(newcomer)) else {
             // The workers may have emptied the queue meanwhile.
             return queue.is_empty() && self.is_worth_a_retry(newcomer);
         };
-        self.turn.set(Turn::Permitted);
+        self.standing.set(Standing::Permitted);
         self.has_evicted.set(true);
         let fate = victim.is_spent().then_some(Fate::Expired);
         pool.dispose(victim, fate.unwrap_or(Fate::Discarded));
@@ -117,10 +128,12 @@ impl Saturation for Saturated<'_> {
     fn run_in_caller(&self, task: Task) -> Admission {
         self.uncounted.set(None);
         self.announce_evictions();
-        match self.pool.run_here(task, None) {
-            true => Admission::RanInCaller,
-            false => Admission::Discarded,
-        }
+        self.pool
+            .run_in_turn(task, None)
+            .unwrap_or_else(|rejected| {
+                self.refusal.set(Some(rejected));
+                Admission::Discarded
+            })
     }
 
     fn discard(&self, task: Task) {
@@ -140,5 +153,6 @@ impl Drop for Saturated<'_> {
             self.pool.record(Event::Settled(fate));
         }
         self.announce_evictions();
+        (self.turn.get().into_iter()).for_each(|turn| self.pool.report(Incident::TurnEnded(turn)));
     }
 }

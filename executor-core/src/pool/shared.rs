@@ -13,13 +13,13 @@ use super::settings::StartWithin;
 use crate::backlog::Backlog;
 use crate::idle::{Idle, Source};
 use crate::parts::{RejectionPolicy, WorkQueue};
-use crate::rules::{Census, Sizes};
-use crate::stats::{Event, Monitor, Probe, Stats};
+use crate::rules::{Census, RunState, Sizes};
+use crate::stats::{Event, Level, Monitor, Stats};
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex, Signal, thread};
 use crate::task::{Incident, PoolId, Runner, TaskInfo};
 use crate::threads::{Control, Retries, Roster};
-use crate::waiters::{Alarm, Line, Mode, Slots, Stalls, Timer};
+use crate::waiters::{Alarm, Held, Line, Mode, Schedule, Slots, Stalls, Timer};
 
 /// What is written while tasks flow is padded. The rest stays in every core's cache.
 pub(crate) struct Shared {
@@ -38,6 +38,9 @@ pub(crate) struct Shared {
     half_released: AtomicBool,
 
     pub(super) backlog: Backlog,
+    pub(super) held: Held,
+    pub(super) schedule: CachePadded<Schedule>,
+    pub(super) max_timers: usize,
     pub(super) control: Control,
     pub(super) idle: CachePadded<Idle>,
     pub(super) line: Line,
@@ -47,7 +50,7 @@ pub(crate) struct Shared {
     pub(super) roster: Arc<Roster>,
     pub(super) retries: CachePadded<Retries>,
     pub(super) next_index: AtomicUsize,
-    pub(super) monitor: Monitor,
+    pub(crate) monitor: Monitor,
     /// Notified when a worker gets ready, parks or leaves, and when tasks leave without one.
     pub(super) changed: Signal,
 }
@@ -55,10 +58,11 @@ pub(crate) struct Shared {
 impl Shared {
     pub(super) fn new(builder: Builder, sizes: Sizes) -> Arc<Self> {
         let (backlog, core_timeout) = (Backlog::new(builder.queue), builder.allow_core_timeout);
-        Arc::new_cyclic(|me| Self {
+        let id = registry::next_id();
+        let pool = Arc::new_cyclic(|me| Self {
             monitor: Monitor::new(builder.observed, &builder.name),
             factory_name: builder.hooks.factory.name(),
-            id: registry::register(me.clone()),
+            id,
             me: me.clone(),
             name: builder.name,
             strict_order: builder.strict_order,
@@ -70,6 +74,9 @@ impl Shared {
             half_released: AtomicBool::new(false),
             control: Control::new(sizes, core_timeout, builder.growth, backlog.hands_off()),
             backlog,
+            held: Held::new(id),
+            schedule: CachePadded::new(Schedule::new(id)),
+            max_timers: builder.max_timers,
             idle: CachePadded::default(),
             line: Line::default(),
             stalls: Stalls::default(),
@@ -79,10 +86,13 @@ impl Shared {
             retries: CachePadded::default(),
             next_index: AtomicUsize::new(0),
             changed: Signal::default(),
-        })
+        });
+        registry::register(&pool);
+        pool.record(Event::Changed);
+        pool
     }
 
-    pub(super) fn to_arc(&self) -> Arc<Self> {
+    pub(crate) fn to_arc(&self) -> Arc<Self> {
         self.me.upgrade().expect("the caller holds the pool")
     }
 
@@ -111,21 +121,40 @@ impl Shared {
     }
 
     #[inline(always)]
-    pub(super) fn record(&self, event: Event<'_>) {
-        let levels = || (self.control.threads(), self.backlog.queued());
-        self.monitor.record(event, levels);
+    pub(crate) fn record(&self, event: Event<'_>) {
+        self.monitor.record(event, |level| self.level(level));
     }
 
-    #[inline]
-    pub(crate) fn probe(&self, info: TaskInfo, start_within: Option<Duration>) -> Option<Probe> {
-        self.monitor.probe(info, start_within)
+    fn level(&self, level: Level) -> usize {
+        // A pool that has ended adds nothing to the settings of others with its name.
+        let setting = |value| value * usize::from(self.census().state < RunState::Tidying);
+        match level {
+            Level::Threads => self.control.threads(),
+            Level::Queued => self.queued(),
+            Level::Scheduled => self.schedule.len(),
+            Level::CoreThreads => setting(self.census().core),
+            Level::MaxThreads => setting(self.census().max),
+            Level::Capacity => setting(self.queue().capacity().limit()),
+        }
+    }
+
+    /// The tasks that are due and wait to start.
+    pub(super) fn queued(&self) -> usize {
+        self.backlog.queued() + self.held.waiting_for_key() + self.held.waiting_for_room()
+    }
+
+    /// Whether no task waits to start. Held tasks come first, since they move into the queue.
+    pub(super) fn is_drained(&self) -> bool {
+        self.held.is_empty() && self.queue().is_empty()
     }
 
     pub(super) fn stats(&self) -> Stats {
         let quick_offers = self.backlog.quick_offers();
         let (mut stats, threads) = (self.monitor.stats(), self.control.threads());
         (stats.threads, stats.peak_threads) = (threads, self.control.peak().max(threads));
-        (stats.active, stats.queued) = (stats.active.min(threads), self.backlog.queued());
+        (stats.active, stats.queued) = (stats.active.min(threads), self.queued());
+        (stats.waiting_for_key, stats.scheduled) =
+            (self.held.waiting_for_key(), self.schedule.len());
         stats.attempts += quick_offers;
         stats.stray_panics += self.roster.ending.panics();
         stats
@@ -138,8 +167,15 @@ impl Shared {
     /// Tells everybody who may care of a change outside the flow of tasks: in the workers, the
     /// settings or the state, or tasks that have left the queue unrun.
     pub(super) fn refresh(&self) {
-        self.line.slot_freed(self, None);
+        self.slot_freed(None);
         self.refresh_but_line();
+    }
+
+    /// A task with these labels has left the queue, or something else may have made room.
+    #[inline]
+    pub(super) fn slot_freed(&self, left: Option<TaskInfo>) {
+        self.feed(left);
+        self.line.slot_freed(self, left.map(Into::into));
     }
 
     pub(super) fn refresh_but_line(&self) {
@@ -177,10 +213,15 @@ impl Drop for Shared {
 
 /// The pool itself runs nothing. It hears of what happens to its tasks, on any thread.
 impl Runner for Shared {
+    fn pool(&self) -> PoolId {
+        self.id
+    }
+
     fn report(&self, incident: Incident) {
         match incident {
             Incident::Skipped(fate) => self.record(Event::Settled(fate)),
             Incident::TombstoneLeft => self.backlog.remove_tombstone(),
+            Incident::TurnEnded(turn) => self.end_turn(turn, || self.summon_worker()),
             Incident::StrayPanic => self.record(Event::StrayPanic),
         }
     }
@@ -230,7 +271,7 @@ impl Source for Shared {
             self.refill();
         }
         // No task is left whose departure would give a capped lane its next try.
-        self.line.slot_freed(self, None);
+        self.slot_freed(None);
     }
 
     fn parking(&self) {

@@ -7,9 +7,12 @@ use std::time::Duration;
 
 use super::{Shared, ThreadPool, worker_of};
 use crate::rules::RunState;
+use crate::stats::{Event, Running};
 use crate::sync::{Backoff, Deadline};
 use crate::task::cell::Ticket;
+use crate::task::key::caller_holds_a_key;
 use crate::task::{Fate, Task};
+use crate::waiters::Moved;
 
 /// What [`ThreadPool::shutdown_within`] left behind.
 #[derive(Debug)]
@@ -24,20 +27,28 @@ pub struct ShutdownReport {
     pub interrupted: usize,
     /// How many tasks were still running at the end.
     pub still_running: usize,
+    /// Those tasks, as [`ThreadPool::running`] lists them.
+    pub running: Vec<Running>,
 }
 
 impl ThreadPool {
-    /// Refuses new tasks, lets the queued and running ones finish, and returns at once.
+    /// Refuses new tasks, lets the queued and running ones finish, and returns at once. Tasks that are
+    /// not [due](crate::TaskBuilder::after) yet are cancelled.
     ///
     /// A task that then makes a call that waits for its own results, such as [`map`](Self::map) or
     /// [`scope`](Self::scope), runs that call's tasks itself.
     pub fn shutdown(&self) {
-        self.shared.close(RunState::Shutdown);
-        self.shared.refresh();
+        let pool = &*self.shared;
+        let undue = pool.close(RunState::Shutdown, Fate::Cancelled);
+        pool.refresh();
+        undue
+            .into_iter()
+            .for_each(|task| pool.dismiss(task, Fate::Cancelled));
     }
 
     /// Refuses new tasks, [interrupts](crate::interrupted) the running ones and hands back the
-    /// queued ones, in the order in which they would have run.
+    /// queued ones, in the order in which they would have run. Those that wait for room, for their key
+    /// or for their time follow.
     ///
     /// Tasks that were cancelled are left out. So are those of a [scope](Self::scope), which are
     /// dropped so that the scope can end.
@@ -56,8 +67,10 @@ impl ThreadPool {
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
         let pool = &*self.shared;
-        pool.close(RunState::Stop);
+        let undue = pool.close(RunState::Stop, Fate::Drained);
         pool.roster.unpark_all();
+        // After this no task moves into the queue.
+        let held = pool.held.take_all();
 
         let (mut tasks, mut backoff) = (Vec::new(), Backoff::new());
         while let Some(orphan) = pool.retries.take_orphan() {
@@ -68,9 +81,11 @@ impl ThreadPool {
             tasks.extend(std::iter::from_fn(|| pool.queue().poll()));
             backoff.pause();
         }
+        tasks.extend(held);
         for task in &tasks {
             pool.count_unrun(task, Fate::Drained);
         }
+        tasks.extend(undue);
         let useless =
             |task: &mut Task| task.is_tombstone() || task.ticket().is_some_and(Ticket::borrows);
         for task in tasks.extract_if(.., useless) {
@@ -132,23 +147,27 @@ impl ThreadPool {
     fn stop_unless(&self, drained: bool) -> ShutdownReport {
         ShutdownReport {
             terminated: drained,
-            interrupted: self.others_running(),
+            interrupted: self.others_running().len(),
             unrun: if drained { vec![] } else { self.shutdown_now() },
             still_running: 0,
+            running: Vec::new(),
         }
     }
 
     fn conclude(&self, ended: bool, report: ShutdownReport) -> ShutdownReport {
+        let running = self.others_running();
         ShutdownReport {
             terminated: ended && !self.shared.is_own_thread(),
-            still_running: self.others_running(),
+            still_running: running.len(),
+            running,
             ..report
         }
     }
 
-    fn others_running(&self) -> usize {
-        let own = usize::from(worker_of(self.shared.id).is_some());
-        self.stats().active.saturating_sub(own)
+    fn others_running(&self) -> Vec<Running> {
+        let (own, mut running) = (worker_of(self.shared.id).map(|it| it.index), self.running());
+        running.retain(|task| Some(task.worker) != own);
+        running
     }
 
     /// Waits for termination, or on one of the pool's workers for all tasks but its own.
@@ -160,7 +179,10 @@ impl ThreadPool {
         pool.control.stand_aside(|| {
             pool.grow_for_queue();
             pool.refresh();
-            let ended = || pool.queue().is_empty() && pool.census().workers == 0;
+            // Its own key's tasks cannot start before it has ended.
+            let is_drained =
+                || pool.is_drained() || caller_holds_a_key(pool.id) && pool.queue().is_empty();
+            let ended = || is_drained() && pool.census().workers == 0;
             pool.changed.wait_until(Deadline::after(limit), ended)
         })
     }
@@ -210,7 +232,7 @@ impl ThreadPool {
     }
 
     /// Waits at most `limit` until no task is queued or running, and says whether that is so. The
-    /// pool stays open. On one of its workers this returns false at once.
+    /// pool stays open, and tasks that are not due do not count. On one of its workers this returns false at once.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -225,7 +247,7 @@ impl ThreadPool {
     #[must_use]
     pub fn wait_idle(&self, limit: Duration) -> bool {
         let pool = &*self.shared;
-        let looks_idle = || pool.queue().is_empty() && pool.idle.parked() == pool.control.threads();
+        let looks_idle = || pool.is_drained() && pool.idle.parked() == pool.control.threads();
         // Twice, since a worker may queue a task and leave between the two halves of one look.
         let is_idle = || looks_idle() && looks_idle();
         worker_of(pool.id).is_none() && pool.changed.wait_until(Deadline::after(limit), is_idle)
@@ -252,11 +274,17 @@ impl Drop for ThreadPool {
 
 impl Shared {
     /// The queue closes first, so whoever sees the new state also sees every accepted task.
-    fn close(&self, state: RunState) {
+    /// Returns the tasks that are not due, which it has counted as `undue`.
+    fn close(&self, state: RunState, undue: Fate) -> Vec<Task> {
         self.backlog.close();
+        let mut moved = Moved::default();
+        let tasks = self.close_schedule(&mut moved);
+        tasks.iter().for_each(|task| self.count_unrun(task, undue));
         self.control.advance(state);
         self.idle.unpark_all();
         self.line.close(self);
+        self.came_due(moved);
+        tasks
     }
 
     fn is_own_thread(&self) -> bool {
@@ -268,8 +296,9 @@ impl Shared {
     }
 
     pub(super) fn terminate_if_done(&self) {
-        if !self.census().is_running() && self.queue().is_empty() && self.control.begin_tidying() {
+        if !self.census().is_running() && self.is_drained() && self.control.begin_tidying() {
             let _visit = self.roster.visit();
+            self.record(Event::Changed);
             let hook = self.on_termination.lock().take();
             self.contain(|| hook.into_iter().for_each(|hook| hook()));
             self.control.advance(RunState::Terminated);

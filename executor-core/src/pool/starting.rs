@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use super::context::Context;
@@ -9,9 +10,9 @@ use super::retrying::Failure;
 use super::worker::WorkerLoop;
 use super::{Shared, ThreadPool};
 use crate::idle::Source;
-use crate::panic::{Panic, contain};
+use crate::panic::Panic;
 use crate::parts::{Life, ThreadHooks, Worker};
-use crate::rules::{Census, Growth};
+use crate::rules::{Census, Growth, RunState};
 use crate::stats::Event;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{Deadline, with_stack};
@@ -27,14 +28,36 @@ impl ThreadPool {
     /// Where admission depends on a thread being idle, as with a hand-off or
     /// [`Growth::ThreadsFirst`], it also waits up to a second for them to be ready.
     pub fn prestart(&self) -> usize {
+        self.start_core().0
+    }
+
+    /// [`prestart`](Self::prestart), with the error of the first thread that the factory or its
+    /// [start hook](crate::DefaultThreadFactory::try_on_start) fails to start.
+    pub fn try_prestart(&self) -> io::Result<usize> {
+        let (started, failure) = self.start_core();
+        failure.map_or(Ok(started), Err)
+    }
+
+    fn start_core(&self) -> (usize, Option<io::Error>) {
         let (pool, census) = (&*self.shared, self.shared.census());
-        let started = pool.start_core_threads(census.core);
+        let mut started = 0;
+        while started < census.core && pool.reserve(lacks_core_thread) {
+            if let Err((reservation, cause)) = pool.launch(Reservation::default(), true) {
+                pool.start_failed(reservation, Failure::NoThread);
+                return (started, Some(cause));
+            }
+            started += 1;
+        }
         if census.hands_off || census.growth == Growth::ThreadsFirst {
             let limit = Deadline::after(START_TIME);
             (pool.changed).wait_until(limit, || !pool.control.is_starting_worker());
         }
-        started
+        (started, None)
     }
+}
+
+fn lacks_core_thread(pool: Census) -> bool {
+    pool.is_running() && pool.workers < pool.core
 }
 
 impl Shared {
@@ -50,7 +73,8 @@ impl Shared {
         }
         let mut reservation = Reservation::default();
         reservation.first = Some(task);
-        let (mut reservation, cause) = self.launch(reservation).err()?;
+        let (mut reservation, cause) =
+            self.launch(reservation, self.census().workers == 1).err()?;
         let task = reservation.first.take().expect("no thread took it");
         self.start_failed(reservation, Failure::NoThread);
         Some((task, Some(cause)))
@@ -65,11 +89,24 @@ impl Shared {
     /// Starts a worker for each queued task, as far as the sizes allow.
     pub(super) fn grow_for_queue(&self) {
         _ = (0..self.backlog.queued()).all(|_| self.start_for_queue());
+        self.grow_for_held();
     }
 
-    pub(super) fn start_core_threads(&self, most: usize) -> usize {
-        let missing = |pool: Census| pool.is_running() && pool.workers < pool.core;
-        (0..most).take_while(|_| self.start_if(missing)).count()
+    /// Starts a worker, as a refused submitter would, if a held task finds no room. That worker does
+    /// the same as it takes its first task.
+    pub(super) fn grow_for_held(&self) {
+        let wanted = |pool: Census| pool.state < RunState::Stop && pool.workers < pool.max;
+        if self.held.lacks_room()
+            && wanted(self.census())
+            && !self.control.is_starting_worker()
+            && !self.retries.is_planned()
+        {
+            self.start_if(wanted);
+        }
+    }
+
+    pub(super) fn start_core_threads(&self, most: usize) {
+        _ = (0..most).all(|_| self.start_if(lacks_core_thread));
     }
 
     pub(super) fn start_if(&self, wanted: impl Fn(Census) -> bool) -> bool {
@@ -78,7 +115,7 @@ impl Shared {
 
     pub(super) fn start(&self, reservation: Reservation) -> bool {
         let failed = |(reservation, _)| self.start_failed(reservation, Failure::NoThread);
-        self.launch(reservation).map_err(failed).is_ok()
+        self.launch(reservation, false).map_err(failed).is_ok()
     }
 
     fn reserve(&self, wanted: impl Fn(Census) -> bool) -> bool {
@@ -90,8 +127,13 @@ impl Shared {
         before.is_some()
     }
 
-    /// Calls the factory, and gives the reservation back if it got no thread.
-    fn launch(&self, reservation: Reservation) -> Result<(), (Reservation, io::Error)> {
+    /// Calls the factory, and gives the reservation back if it got no thread. The start `is_awaited`
+    /// if somebody is to hear the cause.
+    fn launch(
+        &self,
+        reservation: Reservation,
+        is_awaited: bool,
+    ) -> Result<(), (Reservation, io::Error)> {
         self.retries.attempt();
         let (handover, hooks) = (Arc::new(Handover::new(reservation)), self.hooks());
         let spawned = self.roster.spawn(|| {
@@ -100,6 +142,7 @@ impl Shared {
                 pool: self.to_arc(),
                 index: self.next_index.fetch_add(1, Relaxed),
                 handover: Arc::clone(&handover),
+                is_awaited,
             });
             let index = life.index;
             Panic::catch(|| hooks.factory.spawn(Worker { index, life })).unwrap_or_else(|panic| {
@@ -127,6 +170,7 @@ impl Shared {
         }
         if self.census().workers > 0 {
             self.attend_to_queue();
+            self.grow_for_held();
         }
         self.refresh();
         let is_settled = || self.control.ready() > 0 || self.census().workers == 0;
@@ -143,6 +187,7 @@ struct Launched {
     pool: Arc<Shared>,
     index: usize,
     handover: Arc<Handover<Reservation>>,
+    is_awaited: bool,
     _quota: Quota,
 }
 
@@ -151,15 +196,31 @@ impl Life for Launched {
         &self.pool.name
     }
 
-    fn run(self: Box<Self>, hooks: &ThreadHooks) {
+    fn is_awaited(&self) -> bool {
+        self.is_awaited
+    }
+
+    fn run(self: Box<Self>, hooks: &ThreadHooks, starter: Option<Sender<io::Error>>) {
         let (pool, index) = (&self.pool, self.index);
         let Some(reservation) = self.handover.take() else {
             return;
         };
         pool.roster.stay_until_exit();
-        if !contain(|| hooks.on_start.iter().for_each(|hook| hook(index))) {
-            pool.record(Event::StrayPanic);
-            return pool.start_failed(reservation, Failure::Hook);
+        match (
+            Panic::catch(|| hooks.on_start.iter().try_for_each(|hook| hook(index))),
+            starter,
+        ) {
+            (Ok(Ok(())), _) => {}
+            (Ok(Err(error)), Some(starter)) => {
+                self.handover.put_back(reservation);
+                return starter.send(error).unwrap_or(());
+            }
+            (failed, _) => {
+                if failed.map_err(Panic::swallow).is_err() {
+                    pool.record(Event::StrayPanic);
+                }
+                return pool.start_failed(reservation, Failure::Hook);
+            }
         }
         pool.retries.reset();
         let mut next = Some(reservation);

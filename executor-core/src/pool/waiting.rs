@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::task::{Poll, Waker};
 
-use super::admission::Turn;
+use super::admission::Standing;
 use super::{Answer, Context, Shared, worker_of};
 use crate::heuristics::PAUSES_PER_YIELD;
 use crate::panic::Panic;
 use crate::stats::Event;
 use crate::sync::{self, Deadline, Parker, thread_local};
 use crate::task::{Fate, PoolId, Reason, Rejected, Task};
-use crate::waiters::{Alarm, Mode, Patience, Place};
+use crate::waiters::{Alarm, Labels, Mode, Patience, Place};
 
 thread_local!(static UNBLOCKABLE: Cell<PoolId> = const { Cell::new(PoolId::NONE) });
 
@@ -25,7 +25,7 @@ impl Shared {
         waker: &Waker,
     ) -> Answer {
         if place.is_none() {
-            task = match self.try_admit(task, Turn::Newcomer) {
+            task = match self.try_admit(task, Standing::Newcomer) {
                 Err(rejected) => rejected.if_saturated()?,
                 admitted => return admitted,
             };
@@ -35,14 +35,14 @@ impl Shared {
         }
         self.without_blocking(|| {
             let place = place.get_or_insert_with(|| {
-                let standing = (task.info(), self.queue().urgency(&task));
-                self.line.join(self, standing, patience, waker.clone())
+                let rank = (Labels::of(&task), self.queue().urgency(&task));
+                self.line.join(self, rank, patience, waker.clone())
             });
             self.watch_expiry();
             let Some(permit) = place.permit(waker) else {
                 return Err(Rejected::new(Reason::Saturated, task));
             };
-            let answer = self.try_admit(task, Turn::Permitted);
+            let answer = self.try_admit(task, Standing::Permitted);
             if answer
                 .as_ref()
                 .is_err_and(|it| it.reason() == Reason::Saturated)
@@ -62,11 +62,15 @@ impl Shared {
         result.unwrap_or_else(|panic| panic.resume())
     }
 
+    pub(super) fn may_block(&self) -> bool {
+        UNBLOCKABLE.with(Cell::get) != self.id
+    }
+
     /// Blocks until the task is admitted, is refused or expires, or `limit` passes. A worker of the
     /// pool that `gives_way` is refused rather than be the last to wait. It counts nothing.
     pub(super) fn wait_for_room(&self, task: Task, limit: Deadline, gives_way: bool) -> Answer {
-        if UNBLOCKABLE.with(Cell::get) == self.id {
-            return self.try_admit(task, Turn::Permitted);
+        if !self.may_block() || self.may_not_wait_for_key(&task) {
+            return self.try_admit(task, Standing::Permitted);
         }
         let deadline = limit.earlier(Deadline::at(task.deadline()));
         let mut task = match self.spin_for_room(task, deadline) {
@@ -94,7 +98,7 @@ impl Shared {
         }
         // A line that is batching may have kept a free slot to itself.
         drop(place);
-        self.try_admit(task, Turn::Newcomer)
+        self.try_admit(task, Standing::Newcomer)
     }
 
     /// If tasks are short, half of the queue comes free sooner than a thread can park.
@@ -102,14 +106,21 @@ impl Shared {
         let half = self.half();
         let pauses = (half / 2).clamp(1, PAUSES_PER_YIELD as usize) as u32;
         let may_pass = self.line.mode() != Mode::Guarded && !deadline.has_passed();
-        let look = || (self.queue().room() >= half).then_some(());
+        let look = || (self.room() >= half).then_some(());
         match may_pass
             .then(|| sync::spin_until(pauses, true, look))
             .flatten()
         {
-            Some(()) => self.try_admit(task, Turn::Newcomer),
+            Some(()) => self.try_admit(task, Standing::Newcomer),
             None => Err(Rejected::new(Reason::Saturated, task)),
         }
+    }
+
+    /// The slots that a task with a busy key could have too.
+    fn room(&self) -> usize {
+        self.queue()
+            .room()
+            .saturating_sub(self.held.waiting_for_key())
     }
 
     /// The free slots for which it pays to wake a blocked thread.
@@ -121,7 +132,7 @@ impl Shared {
     /// free before it is worth calling again.
     pub(super) fn refill(&self) -> usize {
         let half = self.half();
-        let missing = half.saturating_sub(self.queue().room());
+        let missing = half.saturating_sub(self.room());
         if missing > 0 {
             return missing;
         }
@@ -133,7 +144,8 @@ impl Shared {
 /// A task that waits for room without blocking a thread. Dropping it cancels the task.
 pub(crate) struct Waiter<'a> {
     pool: &'a Shared,
-    task: Option<Task>,
+    /// Or its refusal, which is counted.
+    task: Option<Result<Task, Rejected>>,
     place: Option<Place<'a>>,
     /// For the task's deadline.
     alarm: Option<Alarm>,
@@ -142,12 +154,22 @@ pub(crate) struct Waiter<'a> {
 impl<'a> Waiter<'a> {
     /// Admits the task at once if that is quick, and otherwise returns its waiter.
     #[inline]
-    pub(crate) fn unless_admitted(pool: &'a Shared, task: Task, by: Deadline) -> Option<Self> {
-        let task = Some(pool.admit_quickly(|| task, by).err()?);
-        pool.record(Event::Submitted);
+    pub(crate) fn unless_admitted(
+        pool: &'a Shared,
+        task: Task,
+        due: Option<Deadline>,
+    ) -> Option<Self> {
+        let task = match due {
+            Some(due) => Err(pool.delay(task, due).err()?),
+            None => {
+                let task = pool.admit_quickly_in_order(task).err()?;
+                pool.record(Event::Submitted);
+                Ok(task)
+            }
+        };
         Some(Self {
             pool,
-            task,
+            task: Some(task),
             place: None,
             alarm: None,
         })
@@ -157,7 +179,7 @@ impl<'a> Waiter<'a> {
     pub(crate) fn poll(&mut self, waker: &Waker, batch: Option<Deadline>) -> Poll<Answer> {
         let (pool, task) = (
             self.pool,
-            self.task.take().expect("polled after completion"),
+            self.task.take().expect("polled after completion")?,
         );
         let answer = pool.try_in_line(task, &mut self.place, Patience::Eager, waker);
         let answer = match answer.map_err(Rejected::if_saturated) {
@@ -165,7 +187,7 @@ impl<'a> Waiter<'a> {
             Err(Err(rejected)) => Err(rejected),
             Err(Ok(task)) => {
                 self.alarm = pool.wake_at(Deadline::at(task.deadline()), waker);
-                self.task = Some(task);
+                self.task = Some(Ok(task));
                 return Poll::Pending;
             }
         };
@@ -181,16 +203,18 @@ impl<'a> Waiter<'a> {
 
     pub(crate) fn run_on(mut self, worker: &Context) {
         self.leave_line();
-        self.task
-            .take()
-            .map(|it| self.pool.run_here(it, Some(worker)));
+        if let Some(Ok(task)) = self.task.take()
+            && let Err(rejected) = self.pool.run_in_turn(task, Some(worker))
+        {
+            self.pool.dispose(rejected.into_task(), Fate::Rejected);
+        }
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
         self.leave_line();
-        if let Some(task) = self.task.take() {
+        if let Some(Ok(task)) = self.task.take() {
             self.pool.dispose(task, Fate::Cancelled);
         }
     }

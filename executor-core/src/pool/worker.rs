@@ -6,8 +6,8 @@ use super::{Context, Shared};
 use crate::idle::{Found, Searcher};
 use crate::panic::contain;
 use crate::rules::{Census, Growth};
-use crate::stats::Event;
-use crate::task::{Incident, Outcome, Runner, Task, TaskInfo};
+use crate::stats::{Event, Stopwatch};
+use crate::task::{Incident, Outcome, PoolId, Runner, Task, TaskInfo};
 use crate::waiters::Mode;
 
 pub(super) struct WorkerLoop<'a> {
@@ -18,6 +18,7 @@ pub(super) struct WorkerLoop<'a> {
     task: Cell<Option<TaskInfo>>,
     /// Tasks to take before a line that is batching could be worth waking.
     until_refill: usize,
+    stopwatch: Stopwatch,
 }
 
 impl<'a> WorkerLoop<'a> {
@@ -30,6 +31,7 @@ impl<'a> WorkerLoop<'a> {
             searcher: Searcher::new(&pool.idle, pool, context.index),
             task: Cell::new(None),
             until_refill: 0,
+            stopwatch: Stopwatch::default(),
         };
         if first.is_none() {
             worker.searcher.start();
@@ -44,7 +46,10 @@ impl<'a> WorkerLoop<'a> {
     }
 
     fn work(&mut self, first: Option<Task>) {
-        first.into_iter().for_each(|task| self.run_task(task));
+        if let Some(task) = first {
+            self.pool.grow_for_held();
+            self.run_task(task);
+        }
         while !self.context.has_left.get() {
             let pool = self.pool.census();
             if (!pool.is_running() || pool.is_above_max()) && self.leave_if_unwanted(pool) {
@@ -60,17 +65,23 @@ impl<'a> WorkerLoop<'a> {
     #[inline(always)]
     fn take(&mut self, task: Task) {
         self.searcher.took_task();
+        if self.pool.held.lacks_room() {
+            self.pool.feed(Some(task.info()));
+            self.pool.grow_for_held();
+        }
         if self.pool.line.mode() != Mode::Empty && !self.pool.backlog.hands_off() {
             self.announce_slot(task.info());
         }
-        self.run_task(task);
+        self.pool.charged(task.tag(), || self.run_task(task));
         self.searcher.ran_task();
     }
 
     #[inline(always)]
     fn run_task(&self, task: Task) {
         self.task.set(Some(task.info()));
-        self.pool.record(Event::Active(&self.context.tally, true));
+        self.stopwatch.task_starts(&self.context.tally.activity);
+        self.pool
+            .record(Event::Active(&self.context.tally, Some(task.tag())));
         (self as &dyn Runner).contain(|| drop(task.run_with(self)));
         self.available();
     }
@@ -81,7 +92,7 @@ impl<'a> WorkerLoop<'a> {
         if was_running {
             match self.searcher.search() {
                 Found::Task(task) => self.take(task),
-                Found::News => {}
+                Found::News => self.stopwatch.reset(),
                 Found::Nothing => _ = self.retire_if(Census::has_spare_worker),
             }
         } else if self.pool.queue().is_empty() {
@@ -94,7 +105,7 @@ impl<'a> WorkerLoop<'a> {
 
     fn announce_slot(&mut self, left: TaskInfo) {
         let pool = self.pool;
-        pool.line.slot_freed(pool, Some(left));
+        pool.line.slot_freed(pool, Some(left.into()));
         if pool.line.mode() == Mode::Batching {
             // The other workers free slots too, so look again when half of this one's share is free.
             let share = || pool.refill() / (2 * pool.census().workers);
@@ -108,7 +119,7 @@ impl<'a> WorkerLoop<'a> {
         let pool = self.pool;
         if pool.backlog.hands_off() {
             pool.queue().worker_available();
-            pool.line.slot_freed(pool, None);
+            pool.slot_freed(None);
         }
         let census = pool.census();
         if census.growth == Growth::ThreadsFirst && census.is_short_of_workers() {
@@ -129,7 +140,7 @@ impl<'a> WorkerLoop<'a> {
     fn retire_if(&mut self, spare: fn(Census) -> bool) -> bool {
         let retired = self.pool.backlog.retire(|| self.leave_if(spare));
         if !retired {
-            self.pool.line.slot_freed(self.pool, None);
+            self.pool.slot_freed(None);
             // A submitter may be between taking this worker's credit and storing its task.
             self.searcher.back_off();
         }
@@ -143,6 +154,15 @@ impl<'a> WorkerLoop<'a> {
 }
 
 impl Runner for WorkerLoop<'_> {
+    fn pool(&self) -> PoolId {
+        self.pool.id
+    }
+
+    fn named(&self, name: Option<&'static str>) {
+        let tag = self.task.get().unwrap_or_default().tag;
+        self.context.tally.activity.named(name, tag);
+    }
+
     fn starting(&self) {
         self.context.before(self.task.get().unwrap_or_default());
     }
@@ -158,11 +178,15 @@ impl Runner for WorkerLoop<'_> {
             if !(self.pool.backlog.hands_off() && self.leave_if(Census::is_above_max)) {
                 self.offer_services();
             }
-            self.pool.record(Event::Active(&self.context.tally, false));
+            self.pool.record(Event::Active(&self.context.tally, None));
         }
     }
 
     fn report(&self, incident: Incident) {
-        self.pool.report(incident);
+        match incident {
+            // It is about to poll, so it need not wake another worker for the key's next task.
+            Incident::TurnEnded(turn) => self.pool.end_turn(turn, || self.searcher.start()),
+            _ => self.pool.report(incident),
+        }
     }
 }

@@ -9,9 +9,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
-use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder, with_recorder};
+use metrics::{Counter, Gauge, Histogram, Key, Label, Metadata, Recorder, with_recorder};
 
-use super::Event;
+use super::{Event, Level};
 use crate::task::Fate;
 
 /// In the order of [`Fate`].
@@ -27,7 +27,47 @@ const FATES: [&str; Fate::COUNT] = [
     "forwarded",
     "abandoned",
 ];
-static METADATA: Metadata<'static> = Metadata::new(module_path!(), Level::INFO, None);
+/// A series' name and its help text.
+type Text = (&'static str, &'static str);
+const ATTEMPTS: Text = (
+    "poolsmith_attempts_total",
+    "Tasks submitted, with any result",
+);
+const TASKS: Text = (
+    "poolsmith_tasks_total",
+    "Tasks that have left the pool, by their fate",
+);
+const FAILED_STARTS: Text = (
+    "poolsmith_failed_starts_total",
+    "Workers that could not be started",
+);
+const STRAY_PANICS: Text = (
+    "poolsmith_stray_panics_total",
+    "Panics in hooks, wakers and destructors",
+);
+const MISSED_TICKS: Text = (
+    "poolsmith_missed_ticks_total",
+    "Runs of periodic tasks that were skipped",
+);
+const TIMES: [Text; 2] = [
+    ("poolsmith_wait_seconds", "How long tasks waited to start"),
+    ("poolsmith_run_seconds", "How long tasks ran"),
+];
+/// In the order of [`Level`], and then the one that is counted here.
+const GAUGES: Gauges<Text> = [
+    ("poolsmith_threads", "Workers, idle or not"),
+    ("poolsmith_queued", "Tasks that wait to start"),
+    ("poolsmith_scheduled", "Delayed tasks that are not due yet"),
+    ("poolsmith_core_threads", "The workers that stay when idle"),
+    ("poolsmith_max_threads", "The most workers"),
+    ("poolsmith_capacity", "The most tasks that the queue holds"),
+    ("poolsmith_active", "Workers that are running a task"),
+];
+const ACTIVE: usize = 6;
+/// A capacity from here up is shown as infinite, and thousands of them still add up.
+const UNBOUNDED: usize = usize::MAX >> 16 | u32::MAX as usize;
+
+static METADATA: Metadata<'static> = Metadata::new(module_path!(), metrics::Level::INFO, None);
 
 /// Tells recorders apart, since a pool cannot keep a reference to its own.
 fn address(recorder: &dyn Recorder) -> usize {
@@ -45,7 +85,7 @@ struct Series<H> {
 }
 
 impl<H> Series<H> {
-    fn new(name: &'static str, labels: Vec<Label>, register: Register<H>) -> Self {
+    fn new((name, _): Text, labels: Vec<Label>, register: Register<H>) -> Self {
         let key = Key::from_parts(name, labels);
         Self {
             handle: ArcSwap::from_pointee(with_recorder(|it| register(it, &key))),
@@ -56,14 +96,16 @@ impl<H> Series<H> {
     }
 }
 
-/// The threads, the active ones and the queued tasks.
-type Gauges<T> = [T; 3];
+type Gauges<T> = [T; 7];
 
 pub(super) struct Metrics {
     recorder: usize,
     built: Instant,
     attempts: Series<Counter>,
     fates: [Series<Counter>; Fate::COUNT],
+    failed_starts: Series<Counter>,
+    stray_panics: Series<Counter>,
+    missed_ticks: Series<Counter>,
     gauges: Gauges<Series<Gauge>>,
     /// This pool's part of the totals.
     own: Gauges<AtomicI64>,
@@ -86,6 +128,19 @@ fn totals(recorder: usize, pool: &str) -> Arc<Gauges<AtomicI64>> {
     })
 }
 
+fn describe(recorder: &dyn Recorder) {
+    for (name, help) in [ATTEMPTS, TASKS, FAILED_STARTS, STRAY_PANICS, MISSED_TICKS] {
+        recorder.describe_counter(name.into(), None, help.into());
+    }
+    for (name, help) in GAUGES {
+        recorder.describe_gauge(name.into(), None, help.into());
+    }
+    // The names end in their unit, which an exporter might add once more.
+    for (name, help) in TIMES {
+        recorder.describe_histogram(name.into(), None, help.into());
+    }
+}
+
 impl Metrics {
     pub(super) fn register(pool: &str) -> Self {
         let (recorder, label) = (with_recorder(address), Label::new("pool", pool.to_owned()));
@@ -93,17 +148,20 @@ impl Metrics {
         let gauge: Register<_> = |it, key| it.register_gauge(key, &METADATA);
         let histogram: Register<_> = |it, key| it.register_histogram(key, &METADATA);
         let by_fate = |fate| vec![label.clone(), Label::new("fate", fate)];
+        let count = |text| Series::new(text, vec![label.clone()], counter);
+        with_recorder(describe);
         Self {
             recorder,
             built: Instant::now(),
-            attempts: Series::new("poolsmith_attempts_total", vec![label.clone()], counter),
-            fates: FATES.map(|fate| Series::new("poolsmith_tasks_total", by_fate(fate), counter)),
-            gauges: ["poolsmith_threads", "poolsmith_active", "poolsmith_queued"]
-                .map(|name| Series::new(name, vec![label.clone()], gauge)),
+            attempts: count(ATTEMPTS),
+            fates: FATES.map(|fate| Series::new(TASKS, by_fate(fate), counter)),
+            failed_starts: count(FAILED_STARTS),
+            stray_panics: count(STRAY_PANICS),
+            missed_ticks: count(MISSED_TICKS),
+            gauges: GAUGES.map(|text| Series::new(text, vec![label.clone()], gauge)),
             own: Gauges::default(),
             totals: totals(recorder, pool),
-            times: ["poolsmith_wait_seconds", "poolsmith_run_seconds"]
-                .map(|name| Series::new(name, vec![label.clone()], histogram)),
+            times: TIMES.map(|text| Series::new(text, vec![label.clone()], histogram)),
         }
     }
 
@@ -131,28 +189,47 @@ impl Metrics {
         }
     }
 
-    pub(super) fn publish(&self, event: Event<'_>, levels: &dyn Fn() -> (usize, usize)) {
+    pub(super) fn publish(&self, event: Event<'_>, read: &dyn Fn(Level) -> usize) {
+        use Level::{Capacity, CoreThreads, MaxThreads, Queued, Scheduled, Threads};
+
         let now = self.now();
-        let count = |series: &Series<Counter>| {
+        let count = |series: &Series<Counter>, more| {
             self.renew(series, now);
-            series.handle.load().increment(1);
+            series.handle.load().increment(more);
         };
         match event {
-            Event::Queued | Event::Submitted => count(&self.attempts),
-            Event::Settled(fate) | Event::Ran(_, fate) => return count(&self.fates[fate as usize]),
-            Event::Active(_, true) => self.add(1, 1, now),
-            Event::Active(_, false) => return self.add(1, -1, now),
-            Event::Changed | Event::FailedStart | Event::StrayPanic => {}
-        }
-        // Again if the pool has moved on, so that a slow thread's old reading does not stand.
-        let mut published = None;
-        for _ in 0..3 {
-            let read @ (threads, queued) = levels();
-            if published.replace(read) == Some(read) {
-                break;
+            Event::Queued | Event::Submitted => count(&self.attempts, 1),
+            Event::Settled(fate) | Event::Ran(_, fate) => {
+                return count(&self.fates[fate as usize], 1);
             }
-            for (gauge, level) in [(0, threads as i64), (2, queued as i64)] {
-                self.add(gauge, level - self.own[gauge].swap(level, SeqCst), now);
+            Event::Active(_, Some(_)) => self.add(ACTIVE, 1, now),
+            Event::Active(_, None) => return self.add(ACTIVE, -1, now),
+            Event::FailedStart => count(&self.failed_starts, 1),
+            Event::StrayPanic => count(&self.stray_panics, 1),
+            Event::MissedTicks(ticks) => return count(&self.missed_ticks, ticks),
+            Event::Changed | Event::Scheduled => {}
+        }
+        let levels: &[Level] = match event {
+            Event::Scheduled => &[Scheduled],
+            Event::Changed => &[
+                Threads,
+                Queued,
+                Scheduled,
+                CoreThreads,
+                MaxThreads,
+                Capacity,
+            ],
+            _ => &[Threads, Queued],
+        };
+        for &level in levels {
+            // Again if the pool has moved on, so that a slow thread's old reading does not stand.
+            let mut published = None;
+            for _ in 0..3 {
+                let (gauge, value) = (level as usize, read(level).min(UNBOUNDED) as i64);
+                if published.replace(value) == Some(value) {
+                    break;
+                }
+                self.add(gauge, value - self.own[gauge].swap(value, SeqCst), now);
             }
         }
     }
@@ -162,7 +239,12 @@ impl Metrics {
         if self.renew(series, now) || change != 0 {
             let (mut set, mut latest) = (None, total.fetch_add(change, SeqCst) + change);
             while set.replace(latest) != Some(latest) {
-                series.handle.load().set(latest as f64);
+                let is_unbounded = latest >= UNBOUNDED as i64;
+                (series.handle.load()).set(if is_unbounded {
+                    f64::INFINITY
+                } else {
+                    latest as f64
+                });
                 latest = total.load(SeqCst);
             }
         }

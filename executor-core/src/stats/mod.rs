@@ -7,6 +7,7 @@ mod metrics;
 mod probe;
 #[cfg(feature = "recorder")]
 mod recorder;
+mod running;
 mod snapshot;
 #[cfg(feature = "tracing")]
 mod span;
@@ -20,13 +21,16 @@ use std::time::Duration;
 pub(crate) use probe::{Observed, Probe};
 #[cfg(feature = "recorder")]
 pub use recorder::{Recorder, Recording};
+pub use running::Running;
+pub(crate) use running::{Named, Stopwatch};
 pub use snapshot::Stats;
 pub use timing::Timing;
 
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicBool, AtomicU64, Mutex, Stripes};
+use crate::sync::{AtomicU64, Deadline, Mutex, Stripes};
 use crate::task::{Fate, TaskInfo};
 use probe::Observers;
+use running::Activity;
 
 /// Something that happened in a pool.
 #[derive(Clone, Copy)]
@@ -38,21 +42,39 @@ pub(crate) enum Event<'a> {
     Settled(Fate),
     /// A worker has run a task.
     Ran(&'a Tally, Fate),
-    /// A worker has taken a task, or is done with it.
-    Active(&'a Tally, bool),
-    /// The threads or the queued tasks may have changed in number.
+    /// A worker has taken a task with this tag, or is done with it.
+    Active(&'a Tally, Option<u32>),
+    /// Any of the [`Level`]s may have changed.
     Changed,
+    /// A task has begun or ceased to wait for its time.
+    Scheduled,
+    MissedTicks(u64),
     FailedStart,
     StrayPanic,
+}
+
+/// A figure that the pool reads when an observer wants it.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "metrics"), expect(dead_code))]
+pub(crate) enum Level {
+    Threads,
+    Queued,
+    Scheduled,
+    CoreThreads,
+    MaxThreads,
+    Capacity,
 }
 
 /// The counters of one worker, or of a stripe of other threads.
 #[derive(Default)]
 #[repr(align(128))]
 pub(crate) struct Tally {
-    active: AtomicBool,
+    /// The tag of a worker's task plus one, or else zero.
+    active: AtomicU64,
     fates: [AtomicU64; Fate::COUNT],
     attempts: AtomicU64,
+    worker: usize,
+    pub(crate) activity: Activity,
 }
 
 pub(crate) struct Monitor {
@@ -60,6 +82,7 @@ pub(crate) struct Monitor {
     workers: Mutex<Vec<Arc<Tally>>>,
     failed_starts: AtomicU64,
     stray_panics: AtomicU64,
+    missed_ticks: AtomicU64,
     observers: Option<Arc<Observers>>,
 }
 
@@ -70,17 +93,17 @@ impl Monitor {
             workers: Mutex::default(),
             failed_starts: AtomicU64::new(0),
             stray_panics: AtomicU64::new(0),
+            missed_ticks: AtomicU64::new(0),
             observers: observed.start(pool),
         }
     }
 
-    /// `levels` gives the threads and the queued tasks, if an observer wants them.
     #[inline(always)]
     #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
-    pub(crate) fn record(&self, event: Event<'_>, levels: impl Fn() -> (usize, usize)) {
+    pub(crate) fn record(&self, event: Event<'_>, levels: impl Fn(Level) -> usize) {
         let count = |counter: &AtomicU64| _ = counter.fetch_add(1, Relaxed);
         match event {
-            Event::Queued | Event::Changed => {}
+            Event::Queued | Event::Changed | Event::Scheduled => {}
             Event::Submitted => count(&self.others.mine().attempts),
             Event::Settled(fate) => count(&self.others.mine().fates[fate as usize]),
             Event::Ran(tally, fate) => {
@@ -88,7 +111,10 @@ impl Monitor {
                 let counter = &tally.fates[fate as usize];
                 counter.store(counter.load(Relaxed) + 1, Relaxed);
             }
-            Event::Active(tally, active) => tally.active.store(active, Release),
+            Event::Active(tally, tag) => {
+                (tally.active).store(tag.map_or(0, |tag| u64::from(tag) + 1), Release);
+            }
+            Event::MissedTicks(ticks) => _ = self.missed_ticks.fetch_add(ticks, Relaxed),
             Event::FailedStart => count(&self.failed_starts),
             Event::StrayPanic => count(&self.stray_panics),
         }
@@ -98,14 +124,36 @@ impl Monitor {
         }
     }
 
-    /// What is to travel with a task that is being submitted, if anything observes the pool.
+    /// What is to travel with a task that is being submitted, if anything observes the pool. The task
+    /// counts as arriving when it is `due`.
     #[inline]
-    pub(crate) fn probe(&self, info: TaskInfo, start_within: Option<Duration>) -> Option<Probe> {
-        Some(Probe::new(self.observers.as_ref()?, info, start_within))
+    pub(crate) fn probe(
+        &self,
+        info: TaskInfo,
+        start_within: Option<Duration>,
+        due: Option<Deadline>,
+    ) -> Option<Probe> {
+        Some(Probe::new(
+            self.observers.as_ref()?,
+            info,
+            start_within,
+            due,
+        ))
     }
 
-    pub(crate) fn add_worker(&self) -> Arc<Tally> {
-        let tally = Arc::default();
+    pub(crate) fn running(&self) -> Vec<Running> {
+        let running = |tally: &Arc<Tally>| {
+            let tag = tally.active.load(Acquire).checked_sub(1)?;
+            Some(tally.activity.running(tally.worker, tag as u32))
+        };
+        self.workers.lock().iter().filter_map(running).collect()
+    }
+
+    pub(crate) fn add_worker(&self, worker: usize) -> Arc<Tally> {
+        let tally = Arc::new(Tally {
+            worker,
+            ..Tally::default()
+        });
         self.workers.lock().push(Arc::clone(&tally));
         tally
     }
@@ -125,7 +173,7 @@ impl Monitor {
         let workers = self.workers.lock();
         for tally in workers.iter().map(|it| &**it).chain(self.others.iter()) {
             attempts += tally.attempts.load(Relaxed);
-            active += usize::from(tally.active.load(Acquire));
+            active += usize::from(tally.active.load(Acquire) > 0);
             for (total, counter) in fates.iter_mut().zip(&tally.fates) {
                 *total += counter.load(Relaxed);
             }
@@ -146,6 +194,7 @@ impl Monitor {
             drained: of(Fate::Drained),
             forwarded: of(Fate::Forwarded),
             abandoned: of(Fate::Abandoned),
+            missed_ticks: self.missed_ticks.load(Relaxed),
             failed_starts: self.failed_starts.load(Relaxed),
             stray_panics: self.stray_panics.load(Relaxed) + observers.map_or(0, Observers::panics),
             timing: observers.and_then(Observers::timing),
@@ -161,9 +210,9 @@ mod tests {
     #[test]
     fn the_counts_of_a_worker_outlast_it() {
         let monitor = Monitor::new(Observed::default(), "pool");
-        let record = |event: Event<'_>| monitor.record(event, || (0, 0));
-        let worker = monitor.add_worker();
-        record(Event::Active(&worker, true));
+        let record = |event: Event<'_>| monitor.record(event, |_| 0);
+        let worker = monitor.add_worker(0);
+        record(Event::Active(&worker, Some(0)));
         record(Event::Ran(&worker, Fate::Completed));
         record(Event::Settled(Fate::RanInCaller));
         let stats = monitor.stats();

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 
 use super::timing::{Times, Timing};
 #[cfg(feature = "metrics")]
-use super::{Event, metrics::Metrics};
+use super::{Event, Level, metrics::Metrics};
 #[cfg(feature = "recorder")]
 use super::{
     recorder::{Buffer, Labels, Record, Run},
     usage::Usage,
 };
 use crate::panic::Panic;
+use crate::sync::Deadline;
 use crate::task::{Body, Runner, TaskInfo};
+
+const A_CENTURY: Duration = Duration::from_hours(100 * 365 * 24);
 
 /// What a builder was asked to observe.
 #[derive(Default)]
@@ -68,7 +71,7 @@ impl Observers {
 #[cfg(feature = "metrics")]
 impl Observers {
     #[inline(never)]
-    pub(super) fn publish(&self, event: Event<'_>, levels: &dyn Fn() -> (usize, usize)) {
+    pub(super) fn publish(&self, event: Event<'_>, levels: &dyn Fn(Level) -> usize) {
         self.with_metrics(|metrics| metrics.publish(event, levels));
     }
 
@@ -101,10 +104,12 @@ impl Probe {
         observers: &Arc<Observers>,
         info: TaskInfo,
         start_within: Option<Duration>,
+        due: Option<Deadline>,
     ) -> Self {
+        let delay = due.map_or(Duration::ZERO, |due| due.remaining().unwrap_or(A_CENTURY));
         Self {
             observers: Arc::clone(observers),
-            arrived: Instant::now(),
+            arrived: Instant::now() + delay.min(A_CENTURY),
             #[cfg(feature = "recorder")]
             labels: (observers.observed.recorder.as_ref()).map(|it| it.expect(info, start_within)),
             #[cfg(feature = "tracing")]
@@ -122,6 +127,9 @@ impl Probe {
             (self.observers.observed.recorder.as_ref()).zip(self.labels.take())
         {
             let (arrived, run) = (self.arrived, run());
+            if run.is_none() && arrived > Instant::now() {
+                return buffer.withdraw();
+            }
             buffer.push(Record {
                 arrived,
                 labels,
@@ -148,7 +156,7 @@ impl<T, F: FnOnce() -> T> Body<T> for Probed<F> {
         let _entered = self.0.origin.take().map(|origin| origin.enter(runner));
         let timed = move || {
             let Self(probe, f) = self;
-            let mut running = Running::new(probe);
+            let mut running = Started::new(probe);
             let value = f();
             running.returned();
             value
@@ -158,7 +166,7 @@ impl<T, F: FnOnce() -> T> Body<T> for Probed<F> {
 }
 
 /// The probe of a task that has started. It reports as it is dropped, so after a panic too.
-struct Running {
+struct Started {
     probe: Probe,
     started: Instant,
     #[cfg(feature = "recorder")]
@@ -166,7 +174,7 @@ struct Running {
     returned: bool,
 }
 
-impl Running {
+impl Started {
     fn new(probe: Probe) -> Self {
         Self {
             #[cfg(feature = "recorder")]
@@ -182,7 +190,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for Started {
     fn drop(&mut self) {
         let observers = &*self.probe.observers;
         let (wait, elapsed) = (self.started - self.probe.arrived, self.started.elapsed());

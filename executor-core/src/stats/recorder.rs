@@ -55,6 +55,11 @@ impl Buffer {
         }
     }
 
+    /// A delayed task has left before it was due, so it never arrived. Only the stripes' sum counts.
+    pub(super) fn withdraw(&self) {
+        self.arrivals.mine().fetch_sub(1, Relaxed);
+    }
+
     /// A record that finds the buffer full is an arrival without a row, which is how it is counted.
     pub(super) fn push(&self, record: Record) {
         _ = self.records.push(record);
@@ -77,7 +82,7 @@ pub struct Recording {
 ///
 /// | Column | Is |
 /// |---|---|
-/// | `arrival_us` | When it was submitted |
+/// | `arrival_us` | When it was submitted or, if it was delayed, came due |
 /// | `service_us` | How long it ran, less `core_wait_us` |
 /// | `priority` | Its [priority](crate::TaskBuilder::priority) |
 /// | `outcome` | `completed`, `panicked` or `unrun`. An unrun task, such as a refused one, has no times of a run |
@@ -148,8 +153,12 @@ impl Recorder {
             .arrivals
             .iter()
             .map(|count| count.load(Relaxed))
-            .sum();
-        let missed = arrivals - written;
+            .fold(0, u64::wrapping_add);
+        let missed = arrivals
+            .cast_signed()
+            .max(0)
+            .cast_unsigned()
+            .saturating_sub(written);
         Ok(Recording { written, missed })
     }
 

@@ -5,7 +5,8 @@ use super::Timing;
 /// A pool's counters and gauges, from [`ThreadPool::stats`](crate::ThreadPool::stats).
 ///
 /// The figures are read one after another while the pool works. At rest, `attempts` equals
-/// [`settled`](Self::settled). A cancelled or expired task is counted when it leaves the queue.
+/// [`settled`](Self::settled) plus `scheduled`. A cancelled or expired task is counted when it leaves
+/// the queue.
 ///
 /// ```
 /// let pool = poolsmith::presets::fixed(2).build()?;
@@ -27,8 +28,12 @@ pub struct Stats {
     pub peak_threads: usize,
     /// Workers that are running a task.
     pub active: usize,
-    /// Tasks in the queue.
+    /// Tasks that wait to start: in the queue, for their key, or for room after they came due.
     pub queued: usize,
+    /// The part of `queued` that waits behind another task of its [key](crate::TaskBuilder::key).
+    pub waiting_for_key: usize,
+    /// [Delayed](crate::TaskBuilder::after) tasks that are not due yet. A periodic task is one.
+    pub scheduled: usize,
 
     /// Tasks submitted, by any call and with any result.
     pub attempts: u64,
@@ -42,17 +47,20 @@ pub struct Stats {
     pub rejected: u64,
     /// Tasks that the policy dropped, on arrival or from the queue.
     pub discarded: u64,
-    /// Tasks that were cancelled before they started.
+    /// Tasks that were cancelled before they started, or were not due at the shutdown.
     pub cancelled: u64,
     /// Tasks that did not start within their limit, in the queue or while they waited for room.
     pub expired: u64,
-    /// Tasks that [`shutdown_now`](crate::ThreadPool::shutdown_now) took from the queue.
+    /// Tasks that [`shutdown_now`](crate::ThreadPool::shutdown_now) handed back.
     pub drained: u64,
     /// Tasks that the policy passed on, such as to another pool.
     pub forwarded: u64,
     /// Accepted tasks that were dropped because no thread could be started.
     pub abandoned: u64,
 
+    /// Runs of [periodic](crate::TaskBuilder::every) tasks that were skipped, because the run before
+    /// them had not ended.
+    pub missed_ticks: u64,
     /// Workers that got no thread, or whose thread failed before it could take a task.
     pub failed_starts: u64,
     /// Panics in hooks, factories, wakers, destructors and `metrics` recorders. They are not the

@@ -1,14 +1,16 @@
 //! Waiting for the result of a task.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use super::terms::{Terms, cancel, revoke};
 use super::wait::{Awaited, Help, wait};
 use crate::pool;
 use crate::sync::Deadline;
-use crate::task::cell::{CellRef, Claim, Receiver};
-use crate::task::{JoinError, PoolId, TaskInfo};
+use crate::task::JoinError;
+use crate::task::cell::{CellRef, Receiver};
 
 /// The result of a submitted task, to [`join`](Self::join) or to `.await`.
 ///
@@ -106,14 +108,12 @@ impl<T> Handle<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn cancel(&self) -> bool {
-        if self.cell().is_done() {
-            return false;
-        }
-        let unstarted = self.revoke(JoinError::Cancelled);
-        if !unstarted {
-            self.cell().interrupt();
-        }
-        unstarted
+        cancel(self.cell())
+    }
+
+    /// A cloneable handle that can only cancel the task.
+    pub fn cancel_handle(&self) -> CancelHandle {
+        CancelHandle(self.cell().shared())
     }
 
     /// Makes dropping the handle [cancel](Self::cancel) the task, such as when the request that
@@ -142,12 +142,22 @@ impl<T> Handle<T> {
     /// begun.
     pub(super) fn wait(&self, limit: Deadline) -> bool {
         let worker = pool::current().filter(|it| it.answers_for(self.cell().owner()));
-        let is_hopeless = limit.is_never() && self.cell().encloses_caller();
+        let is_hopeless = limit.is_never()
+            && (self.cell().encloses_caller() || self.terms.is_behind_caller(self.cell()));
         self.is_finished() || !is_hopeless && wait(worker, limit, &mut &*self)
     }
 
     pub(super) fn help(&self, worker: Option<&pool::Context>) -> bool {
         self.terms.help(self.cell(), worker)
+    }
+
+    /// For a group, whose other tasks may need help once this one has started.
+    pub(super) fn help_or_wait(&self, worker: &pool::Context) -> Help {
+        let next_look = || self.terms.next_look(self.cell(), Some(worker));
+        let until = (!self.help(Some(worker))).then(next_look);
+        until
+            .filter(|it| !it.is_never())
+            .map_or(Help::Helped, Help::WaitUntil)
     }
 
     #[inline]
@@ -177,41 +187,12 @@ impl<T> Awaited for &Handle<T> {
         let until = Some(self.terms.start_by).filter(|start_by| !start_by.has_passed());
         match Handle::help(self, worker) {
             true => Help::Helped,
-            false => Help::WaitUntil(until.unwrap_or(Deadline::NEVER)),
+            false => {
+                let next_look = self.terms.next_look(self.cell(), worker);
+                Help::WaitUntil(until.map_or(next_look, |it| it.earlier(next_look)))
+            }
         }
     }
-}
-
-/// What it takes, besides its cell, to run a task in the place of a worker.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    pub(super) info: TaskInfo,
-    pub(super) start_by: Deadline,
-}
-
-impl Terms {
-    /// Takes a step toward the end of an unstarted task: it expires if it is late, and otherwise a
-    /// `worker` of its pool helps. Returns false if there is nothing to do.
-    pub(super) fn help(self, cell: &CellRef, worker: Option<&pool::Context>) -> bool {
-        if self.start_by.has_passed() {
-            return revoke(cell, JoinError::Expired);
-        }
-        // Whoever stopped the pool may hold the task until this thread has ended.
-        let handed_back = || pool::is_stopping() && cell.owner() == PoolId::NONE;
-        let cancel = || handed_back() && revoke(cell, JoinError::Cancelled);
-        worker.is_some_and(|worker| worker.help(cell, self.info) || cancel())
-    }
-}
-
-fn revoke(cell: &CellRef, error: JoinError) -> bool {
-    let claim = match error {
-        JoinError::Expired => Claim::Expired,
-        _ => Claim::Cancelled,
-    };
-    let claimed = cell.claim(claim);
-    claimed
-        .map(|(claimed, owner)| pool::revoke(owner, claimed, error))
-        .is_some()
 }
 
 impl<T> Future for Handle<T> {
@@ -238,3 +219,31 @@ impl<T> Drop for Handle<T> {
 }
 
 crate::debug::summarise!(Handle<T>, |it| { finished: it.cell().is_done() });
+
+/// Cancels a task from anywhere, while its [`Handle`] is joined or awaited elsewhere.
+///
+/// ```
+/// # use std::time::Duration;
+/// # let pool = poolsmith::presets::single().build()?;
+/// let nap = pool.submit(|| poolsmith::sleep(Duration::MAX))?;
+/// let stop = nap.cancel_handle();
+/// std::thread::spawn(move || stop.cancel());
+/// assert!(!matches!(nap.join(), Ok(Ok(()))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct CancelHandle(Arc<CellRef>);
+
+impl CancelHandle {
+    /// See [`Handle::cancel`].
+    pub fn cancel(&self) -> bool {
+        cancel(&self.0)
+    }
+
+    /// Whether the task has ended, or will never run.
+    pub fn is_finished(&self) -> bool {
+        self.0.is_done()
+    }
+}
+
+crate::debug::summarise!(CancelHandle, |it| { finished: it.is_finished() });

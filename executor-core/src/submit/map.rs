@@ -14,10 +14,8 @@ use crate::task::JoinError;
 #[must_use = "a map does nothing until it is iterated"]
 pub struct Map<'pool, I, F, T> {
     options: TaskBuilder<'pool>,
-    items: Fuse<I>,
     f: Arc<F>,
-    window: VecDeque<Handle<T>>,
-    in_flight: usize,
+    window: Window<I, T>,
 }
 
 impl<'pool> TaskBuilder<'pool> {
@@ -30,10 +28,8 @@ impl<'pool> TaskBuilder<'pool> {
     {
         Map {
             options: self,
-            items: items.into_iter().fuse(),
             f: Arc::new(f),
-            window: VecDeque::new(),
-            in_flight: 4 * self.pool.census().max,
+            window: Window::new(self, items.into_iter()),
         }
     }
 }
@@ -42,7 +38,7 @@ impl<I, F, T> Map<'_, I, F, T> {
     /// Sets how many items may be drawn ahead of the results taken, at least 1. The default is four
     /// for each thread that the pool may have.
     pub fn in_flight(mut self, items: usize) -> Self {
-        self.in_flight = items.max(1);
+        self.window.resize(items);
         self
     }
 }
@@ -56,18 +52,48 @@ where
     type Item = Result<T, JoinError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let missing = self.in_flight.saturating_sub(self.window.len());
-        for item in self.items.by_ref().take(missing) {
+        self.window.next(|item| {
             let f = Arc::clone(&self.f);
-            self.window
-                .push_back(self.options.send_waiting(move || f(item), Deadline::NEVER));
-        }
-        self.window.pop_front().map(Handle::join)
+            self.options.send_waiting(move || f(item), Deadline::NEVER)
+        })
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let (low, high) = self.items.size_hint();
-        let ahead = self.window.len();
+        self.window.size_hint()
+    }
+}
+
+crate::debug::summarise!(Map<'pool, I, F, T>, |it| { in_flight: it.window.size });
+
+/// The items of a map, and the tasks that run ahead of its results.
+pub(super) struct Window<I, T> {
+    items: Fuse<I>,
+    tasks: VecDeque<Handle<T>>,
+    size: usize,
+}
+
+impl<I: Iterator, T> Window<I, T> {
+    pub(super) fn new(options: TaskBuilder<'_>, items: I) -> Self {
+        Self {
+            items: items.fuse(),
+            tasks: VecDeque::new(),
+            size: 4 * options.pool.census().max,
+        }
+    }
+
+    pub(super) fn next(
+        &mut self,
+        mut send: impl FnMut(I::Item) -> Handle<T>,
+    ) -> Option<Result<T, JoinError>> {
+        let missing = self.size.saturating_sub(self.tasks.len());
+        for item in self.items.by_ref().take(missing) {
+            self.tasks.push_back(send(item));
+        }
+        self.tasks.pop_front().map(Handle::join)
+    }
+
+    pub(super) fn size_hint(&self) -> (usize, Option<usize>) {
+        let ((low, high), ahead) = (self.items.size_hint(), self.tasks.len());
         (
             low.saturating_add(ahead),
             high.and_then(|high| high.checked_add(ahead)),
@@ -75,13 +101,17 @@ where
     }
 }
 
-impl<I, F, T> Drop for Map<'_, I, F, T> {
+impl<I, T> Window<I, T> {
+    pub(super) fn resize(&mut self, size: usize) {
+        self.size = size.max(1);
+    }
+}
+
+impl<I, T> Drop for Window<I, T> {
     fn drop(&mut self) {
-        self.window
+        self.tasks
             .iter()
             .rev()
             .for_each(|handle| _ = handle.cancel());
     }
 }
-
-crate::debug::summarise!(Map<'pool, I, F, T>, |it| { in_flight: it.in_flight });

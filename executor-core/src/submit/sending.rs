@@ -1,84 +1,42 @@
-//! A task's options, and the one path from a closure into the pool.
+//! The one path from a closure into the pool.
 
 use std::future::poll_fn;
-use std::time::Duration;
 
-use super::handle::{Handle, Terms};
+use super::TaskBuilder;
+use super::handle::Handle;
+use super::options::Due;
+use super::terms::Terms;
 use crate::parts::Admission;
-use crate::pool::{Answer, Caller, Shared, Waiter, WhenFull};
-use crate::stats::Probe;
+use crate::pool::{Answer, Caller, Waiter, WhenFull};
+use crate::stats::{Named, Probe};
 use crate::sync::Deadline;
 use crate::task::cell::{self, Receiver, Ticket, Watcher};
-use crate::task::{JoinError, Plain, Rejected, Task, TaskInfo};
+use crate::task::{JoinError, Plain, Rejected, Task};
 
 const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::MovesOn);
 
-/// The options of one task, from [`ThreadPool::task`](crate::ThreadPool::task).
-///
-/// ```
-/// use std::time::Duration;
-/// use poolsmith::{ThreadPool, policy::Abort, queue::PriorityQueue};
-///
-/// let pool = ThreadPool::builder(PriorityQueue::unbounded(), Abort).build()?;
-/// let quote = pool.task().priority(5).start_within(Duration::from_secs(60)).submit(|| 42)?;
-/// assert_eq!(quote.join()?, 42);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy)]
-#[must_use]
-pub struct TaskBuilder<'pool> {
-    pub(super) pool: &'pool Shared,
-    pub(super) info: TaskInfo,
-    start_within: Option<Duration>,
+/// Evaluates `$then` with `$body` as the closure `$f` inside whatever observes it.
+macro_rules! with_body {
+    ($builder:expr, $due:expr, $f:expr, |$body:ident| $then:expr) => {
+        match ($builder.options.name, $builder.probe($due)) {
+            (None, None) => {
+                let $body = $f;
+                $then
+            }
+            (None, Some(probe)) => {
+                let $body = probe.around($f);
+                $then
+            }
+            (Some(name), probe) => {
+                let $body = crate::stats::Named(name, probe.map(Box::new), $f);
+                $then
+            }
+        }
+    };
 }
+pub(super) use with_body;
 
 impl<'pool> TaskBuilder<'pool> {
-    #[inline]
-    pub(super) fn new(pool: &'pool Shared) -> Self {
-        Self {
-            pool,
-            info: TaskInfo::default(),
-            start_within: None,
-        }
-    }
-
-    /// Sets how urgent the task is, for a queue that orders by it. Higher runs first, and the
-    /// default is 0.
-    #[inline]
-    pub fn priority(mut self, priority: i32) -> Self {
-        self.info.priority = priority;
-        self
-    }
-
-    /// Labels the task for custom queues, policies and hooks, such as with its tenant.
-    #[inline]
-    pub fn tag(mut self, tag: u32) -> Self {
-        self.info.tag = tag;
-        self
-    }
-
-    /// Drops the task unrun if it has not started this long after it was submitted.
-    ///
-    /// Its slot then goes to whoever needs it, and its handle resolves as [`JoinError::Expired`]. A
-    /// blocking join returns at the deadline. An awaited handle may resolve only when a worker reaches
-    /// the task. A wait for room ends at the deadline, with [`Reason::Expired`](crate::Reason::Expired).
-    ///
-    /// ```
-    /// # use std::time::Duration;
-    /// let pool = poolsmith::presets::single().build()?;
-    /// pool.execute(|| _ = poolsmith::sleep(Duration::MAX))?;
-    ///
-    /// let late = pool.task().start_within(Duration::from_millis(1)).submit(|| ())?;
-    /// assert!(matches!(late.join(), Err(poolsmith::JoinError::Expired)));
-    /// # pool.shutdown_now();
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    #[inline]
-    pub fn start_within(mut self, limit: Duration) -> Self {
-        self.start_within = Some(limit);
-        self
-    }
-
     /// [`ThreadPool::execute`](crate::ThreadPool::execute) with these options.
     #[inline]
     pub fn execute(self, f: impl FnOnce() + Send + 'static) -> Result<Admission, Rejected> {
@@ -116,7 +74,15 @@ impl<'pool> TaskBuilder<'pool> {
         self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Handle<T>, Rejected> {
-        let (handle, waiter) = self.send_or_line_up(f, (), Deadline::NEVER);
+        self.send_async(f, ()).await
+    }
+
+    pub(super) async fn send_async<T: Send + 'static>(
+        self,
+        f: impl FnOnce() -> T + Send + 'static,
+        watcher: impl Watcher,
+    ) -> Result<Handle<T>, Rejected> {
+        let (handle, waiter) = self.send_or_line_up(f, watcher, Deadline::NEVER);
         if let Some(mut waiter) = waiter {
             poll_fn(|context| waiter.poll(context.waker(), None)).await?;
         }
@@ -127,26 +93,33 @@ impl<'pool> TaskBuilder<'pool> {
         if task.move_to(self.pool.id).is_some() {
             return Ok(Admission::Discarded);
         }
-        let task = match task.deadline().is_none().then(|| self.deadline().instant()) {
+        let task = match task
+            .deadline()
+            .is_none()
+            .then(|| self.start_by(None).instant())
+        {
             Some(Some(deadline)) => task.with_deadline(deadline),
             _ => task,
         };
-        let deadline = Deadline::at(task.deadline());
-        self.pool.admit(|| task, deadline, ASK_POLICY)
+        self.pool.admit_in_order(task, ASK_POLICY)
     }
 
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
-        let deadline = self.deadline();
-        let Some(probe) = self.probe() else {
-            return (self.pool).admit(
-                || Task::of(Plain(f), self.info, deadline),
-                deadline,
-                when_full,
-            );
+        let (due, info, key) = (self.due(), self.options.info, self.options.key);
+        let start_by = self.start_by(due);
+        let task = match (self.options.name, self.probe(due)) {
+            (None, None) if key.is_none() && due.is_none() => {
+                let task = || Task::of(Plain(f), info, start_by);
+                return self.pool.admit(task, start_by, when_full);
+            }
+            (None, None) => Task::with_terms(Plain(f), info, start_by, key),
+            (None, Some(probe)) => Task::of(Plain(probe.around(f)), info, start_by).with_key(key),
+            (Some(name), probe) => {
+                Task::of(Plain(Named(name, probe.map(Box::new), f)), info, start_by).with_key(key)
+            }
         };
-        let task = || Task::of(Plain(probe.around(f)), self.info, deadline);
-        self.pool.admit(task, deadline, when_full)
+        self.admit(task, due, when_full)
     }
 
     /// Submits at once, or returns the waiter that will. The task must also start by `limit`.
@@ -157,9 +130,12 @@ impl<'pool> TaskBuilder<'pool> {
         watcher: impl Watcher,
         limit: Deadline,
     ) -> (Handle<T>, Option<Waiter<'pool>>) {
-        let deadline = self.deadline().earlier(limit);
-        let (task, handle) = self.pair(self.cell(f, watcher), deadline);
-        (handle, Waiter::unless_admitted(self.pool, task, deadline))
+        let due = self.due();
+        let (task, handle) = self.pair(
+            self.cell(f, watcher, due),
+            self.start_by(due).earlier(limit),
+        );
+        (handle, Waiter::unless_admitted(self.pool, task, due))
     }
 
     #[inline]
@@ -169,7 +145,8 @@ impl<'pool> TaskBuilder<'pool> {
         watcher: impl Watcher,
         when_full: WhenFull,
     ) -> (Handle<T>, Answer) {
-        self.send_cell(self.cell(f, watcher), when_full)
+        let due = self.due();
+        self.send_cell(self.cell(f, watcher, due), due, when_full)
     }
 
     /// Submits whatever the policy, for a call that ends at `limit`. A refusal goes to the handle.
@@ -189,14 +166,18 @@ impl<'pool> TaskBuilder<'pool> {
     pub(super) fn send_cell<T>(
         self,
         cell: (Ticket, Receiver<T>),
+        due: Option<Deadline>,
         when_full: WhenFull,
     ) -> (Handle<T>, Answer) {
-        let deadline = match when_full {
-            WhenFull::Wait(limit) => self.deadline().earlier(limit),
-            _ => self.deadline(),
+        let start_by = match when_full {
+            WhenFull::Wait(limit) => self.start_by(due).earlier(limit),
+            _ => self.start_by(due),
         };
-        let (task, handle) = self.pair(cell, deadline);
-        let admission = self.pool.admit(|| task, deadline, when_full);
+        let (task, handle) = self.pair(cell, start_by);
+        let admission = match (self.options.key, due) {
+            (None, None) => self.pool.admit(|| task, start_by, when_full),
+            _ => self.admit(task, due, when_full),
+        };
         if let Ok(Admission::Discarded) = admission {
             // A policy may say so and yet keep the task.
             handle.revoke(JoinError::Discarded);
@@ -205,36 +186,60 @@ impl<'pool> TaskBuilder<'pool> {
     }
 
     #[inline]
-    fn cell<T: Send + 'static>(
-        self,
-        f: impl FnOnce() -> T + Send + 'static,
-        watcher: impl Watcher,
-    ) -> (Ticket, Receiver<T>) {
-        match self.probe() {
-            None => cell::new(f, watcher, self.pool.id),
-            Some(probe) => cell::new(probe.around(f), watcher, self.pool.id),
+    fn admit(self, task: Task, due: Option<Deadline>, when_full: WhenFull) -> Answer {
+        match due {
+            Some(due) => self.pool.delay(task, due),
+            None => self.pool.admit_in_order(task, when_full),
         }
     }
 
     #[inline]
-    fn pair<T>(self, cell: (Ticket, Receiver<T>), start_by: Deadline) -> (Task, Handle<T>) {
-        let (task, info) = (Task::of(cell.0, self.info, start_by), self.info);
-        (task, Handle::new(cell.1, Terms { info, start_by }))
+    pub(super) fn cell<T: Send + 'static>(
+        self,
+        f: impl FnOnce() -> T + Send + 'static,
+        watcher: impl Watcher,
+        due: Option<Deadline>,
+    ) -> (Ticket, Receiver<T>) {
+        with_body!(self, due, f, |body| cell::new(body, watcher, self.pool.id))
+    }
+
+    #[inline]
+    pub(super) fn pair<T>(
+        self,
+        cell: (Ticket, Receiver<T>),
+        start_by: Deadline,
+    ) -> (Task, Handle<T>) {
+        let (info, key) = (self.options.info, self.options.key);
+        let task = Task::with_terms(cell.0, info, start_by, key);
+        (
+            task,
+            Handle::new(
+                cell.1,
+                Terms {
+                    info,
+                    start_by,
+                    key,
+                },
+            ),
+        )
     }
 
     /// It reads the clock, so call it once for each task.
     #[inline]
-    fn deadline(self) -> Deadline {
-        let limit = self.start_within.or_else(|| self.pool.start_within.get());
-        limit.map_or(Deadline::NEVER, Deadline::after)
+    pub(super) fn due(self) -> Option<Deadline> {
+        self.options.due.map(Due::time)
+    }
+
+    /// It reads the clock, so call it once for each task.
+    #[inline]
+    pub(super) fn start_by(self, due: Option<Deadline>) -> Deadline {
+        let limit = (self.options.start_within).or_else(|| self.pool.start_within.get());
+        let after = |limit| due.map_or_else(|| Deadline::after(limit), |due| due.later_by(limit));
+        limit.map_or(Deadline::NEVER, after)
     }
 
     #[inline]
-    pub(super) fn probe(self) -> Option<Probe> {
-        self.pool.probe(self.info, self.start_within)
+    pub(super) fn probe(self, due: Option<Deadline>) -> Option<Probe> {
+        (self.pool.monitor).probe(self.options.info, self.options.start_within, due)
     }
 }
-
-crate::debug::summarise!(TaskBuilder<'pool>, |it| {
-    priority: it.info.priority, tag: it.info.tag, start_within: it.start_within
-});

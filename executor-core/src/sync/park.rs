@@ -47,6 +47,10 @@ impl Deadline {
         self.0.is_some_and(|at| at <= Instant::now())
     }
 
+    pub(crate) fn later_by(self, time: Duration) -> Self {
+        Self(self.0.and_then(|at| at.checked_add(time)))
+    }
+
     pub(crate) fn earlier(self, other: Self) -> Self {
         Self(self.0.into_iter().chain(other.0).min())
     }

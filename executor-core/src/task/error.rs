@@ -1,5 +1,6 @@
 //! The errors of submitting a task and of joining it.
 
+use std::any::Any;
 use std::io;
 
 use super::{Fate, Task};
@@ -21,6 +22,9 @@ pub enum Reason {
     /// The task's [deadline](crate::TaskBuilder::start_within) passed while it waited for room.
     #[error("the task expired while it waited for room")]
     Expired,
+    /// As many delayed tasks are pending as [`Builder::max_timers`](crate::Builder::max_timers) allows.
+    #[error("the pool holds as many delayed tasks as its max_timers allows")]
+    TooManyTimers,
 }
 
 impl Reason {
@@ -129,12 +133,50 @@ pub enum JoinError {
     #[error("the task was dropped before it ran")]
     Dropped,
     /// It cannot end before the joiner does, because the joiner runs within it: the task joined
-    /// itself, or under [strict order](crate::Builder::strict_order) an earlier one that is waiting.
+    /// itself, a later task of its own [key](crate::TaskBuilder::key), or under
+    /// [strict order](crate::Builder::strict_order) an earlier one that is waiting.
     #[error("the task is waiting for the one that joins it")]
     Deadlock,
 }
 
 impl JoinError {
+    /// Whether the task ran and panicked.
+    pub fn is_panic(&self) -> bool {
+        matches!(self, Self::Panicked(_))
+    }
+
+    /// Whether the task was [cancelled](Self::Cancelled), by a handle or by a shutdown before it was
+    /// due.
+    pub fn is_cancelled(&self) -> bool {
+        matches!(self, Self::Cancelled)
+    }
+
+    /// The value that the task panicked with, such as for [`std::panic::resume_unwind`].
+    ///
+    /// ```
+    /// # let pool = poolsmith::presets::single().build()?;
+    /// let error = pool.submit(|| std::panic::panic_any(7_u8))?.join().unwrap_err();
+    /// assert!(error.is_panic() && !error.is_cancelled());
+    /// assert_eq!(error.into_panic().downcast_ref(), Some(&7_u8));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the task did not panic.
+    #[track_caller]
+    pub fn into_panic(self) -> Box<dyn Any + Send> {
+        self.try_into_panic().expect("the task did not panic")
+    }
+
+    /// The value that the task panicked with, or else the error itself.
+    pub fn try_into_panic(self) -> Result<Box<dyn Any + Send>, Self> {
+        match self {
+            Self::Panicked(panic) => Ok(panic.into_payload()),
+            other => Err(other),
+        }
+    }
+
     /// What the handle of a task that is dropped unrun says.
     pub(crate) fn of(fate: Fate) -> Self {
         match fate {

@@ -3,11 +3,45 @@
 use crate::panic::Panic;
 
 /// Lets a handle name its pool without holding a reference count that all submitters would write.
+/// As the owner of a task, its two low bits also say what that task [waits](Wait) for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct PoolId(pub(crate) u64);
+pub(crate) struct PoolId(pub(super) u64);
+
+/// What an accepted task waits for outside the queue.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wait {
+    Time = 1,
+    Key = 2,
+    Room = 3,
+}
 
 impl PoolId {
     pub(crate) const NONE: Self = Self(0);
+    const WAIT: u64 = 0b11;
+
+    /// Pools count from 1.
+    pub(crate) fn nth(number: u64) -> Self {
+        Self(number * (Self::WAIT + 1))
+    }
+
+    pub(crate) fn waiting_for(self, wait: Wait) -> Self {
+        Self(self.0 | wait as u64)
+    }
+
+    #[inline]
+    pub(crate) fn wait(self) -> Option<Wait> {
+        match self.0 & Self::WAIT {
+            0 => None,
+            1 => Some(Wait::Time),
+            2 => Some(Wait::Key),
+            _ => Some(Wait::Room),
+        }
+    }
+
+    /// The pool itself.
+    pub(crate) fn pool(self) -> Self {
+        Self(self.0 & !Self::WAIT)
+    }
 }
 
 /// How a task left the pool. Each has exactly one fate.

@@ -1,7 +1,7 @@
 //! What a [`Task`](super::Task) can hold, and whom it tells as it runs.
 
 use super::cell::Ticket;
-use super::{Fate, Outcome};
+use super::{Fate, Outcome, PoolId, Turn};
 use crate::panic::{Panic, contain};
 use crate::sync::Deadline;
 
@@ -11,12 +11,21 @@ pub(crate) enum Incident {
     Skipped(Fate),
     /// It was a tombstone that its pool still counted.
     TombstoneLeft,
+    /// The next task of its key may run.
+    TurnEnded(Turn),
     /// A destructor, a waker or a hook panicked.
     StrayPanic,
 }
 
 /// Whoever runs a job. A job calls these before its result becomes visible, and none of them panics.
 pub(crate) trait Runner {
+    fn pool(&self) -> PoolId {
+        PoolId::NONE
+    }
+
+    /// A task with this name is about to start, or with none, the last such task has ended.
+    fn named(&self, _name: Option<&'static str>) {}
+
     fn starting(&self) {}
 
     fn finished(&self, _outcome: Outcome<'_>) {}
@@ -71,6 +80,13 @@ pub(crate) trait Job: Send + 'static {
     fn deadline(&self) -> Deadline {
         Deadline::NEVER
     }
+
+    fn turn(&self) -> Option<Turn> {
+        None
+    }
+
+    /// Sets the number of its turn, if it has a key.
+    fn number(&mut self, _number: u64) {}
 }
 
 /// A closure that nobody waits for.
@@ -94,6 +110,7 @@ impl<J: Job> Job for Expiring<J> {
         if !self.deadline.has_passed() {
             return self.job.run(runner);
         }
+        (self.job.turn().into_iter()).for_each(|turn| runner.report(Incident::TurnEnded(turn)));
         match self.job.ticket() {
             Some(ticket) => ticket.expire(runner),
             None => runner.report(Incident::Skipped(Fate::Expired)),
@@ -108,6 +125,14 @@ impl<J: Job> Job for Expiring<J> {
     fn deadline(&self) -> Deadline {
         self.deadline
     }
+
+    fn turn(&self) -> Option<Turn> {
+        self.job.turn()
+    }
+
+    fn number(&mut self, number: u64) {
+        self.job.number(number);
+    }
 }
 
 impl<J: Job> Job for Box<J> {
@@ -121,5 +146,13 @@ impl<J: Job> Job for Box<J> {
 
     fn deadline(&self) -> Deadline {
         J::deadline(self)
+    }
+
+    fn turn(&self) -> Option<Turn> {
+        J::turn(self)
+    }
+
+    fn number(&mut self, number: u64) {
+        J::number(self, number);
     }
 }

@@ -4,19 +4,22 @@ pub(crate) mod cell;
 mod error;
 mod fate;
 mod job;
+pub(crate) mod key;
 mod storage;
 
 use std::cell::Cell;
 
 pub use error::{JoinError, Reason, Rejected};
 pub use fate::Outcome;
-pub(crate) use fate::{Fate, PoolId};
+pub(crate) use fate::{Fate, PoolId, Wait};
 pub(crate) use job::{Body, Incident, Job, Plain, Runner};
+pub(crate) use key::{Key, Turn};
 
 use crate::panic::Panic;
 use crate::sync::{Deadline, Instant, thread_local, with_stack};
 use cell::{Claim, Ticket};
 use job::Expiring;
+use key::Keyed;
 use storage::Stored;
 
 /// The labels of a task, as the [hooks](crate::Builder::before_task) see them.
@@ -29,7 +32,7 @@ pub struct TaskInfo {
     pub tag: u32,
 }
 
-/// A closure that has not run yet, with its priority, tag and deadline.
+/// A closure that has not run yet, with its priority, tag, deadline and key.
 ///
 /// A closure of up to 40 bytes is stored without an allocation. Dropping a task resolves its
 /// [`Handle`](crate::Handle), if it has one.
@@ -53,6 +56,29 @@ impl Task {
             Stored::new(Expiring { job, deadline })
         };
         Self { stored, info }
+    }
+
+    #[inline]
+    pub(crate) fn with_terms(
+        job: impl Job,
+        info: TaskInfo,
+        deadline: Deadline,
+        key: Option<Key>,
+    ) -> Self {
+        match key {
+            Some(key) => Self::of(Keyed::new(job, key), info, deadline),
+            None => Self::of(job, info, deadline),
+        }
+    }
+
+    /// For a task that has no key. Unlike [`with_terms`](Self::with_terms) this takes an allocation,
+    /// but is not compiled for each closure.
+    #[inline]
+    pub(crate) fn with_key(self, key: Option<Key>) -> Self {
+        match key {
+            Some(key) => Self::of(Keyed::new(self.stored, key), self.info, Deadline::NEVER),
+            None => self,
+        }
     }
 
     /// Replaces the priority.
@@ -104,7 +130,8 @@ impl Task {
         self.ticket().is_some_and(Ticket::is_claimed)
     }
 
-    /// Runs the task on the calling thread, unless it is spent or expired.
+    /// Runs the task on the calling thread, unless it is spent or expired. It waits neither for its
+    /// [key](crate::TaskBuilder::key) nor for its [time](crate::TaskBuilder::after).
     ///
     /// # Panics
     ///
@@ -136,18 +163,18 @@ impl Task {
         self.ticket()?.move_to(owner)
     }
 
+    #[inline]
+    pub(crate) fn turn(&self) -> Option<Turn> {
+        self.stored.job().turn()
+    }
+
+    #[inline]
+    pub(crate) fn number(&mut self, number: u64) {
+        self.stored.number(number);
+    }
+
     pub(crate) fn ticket(&self) -> Option<&Ticket> {
         self.stored.job().ticket()
-    }
-}
-
-impl Job for Stored {
-    fn run(self, runner: &dyn Runner) -> Option<Panic> {
-        Self::run(self, runner)
-    }
-
-    fn ticket(&self) -> Option<&Ticket> {
-        self.job().ticket()
     }
 }
 

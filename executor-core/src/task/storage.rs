@@ -4,8 +4,9 @@
 use std::cell::UnsafeCell;
 use std::mem::{ManuallyDrop, MaybeUninit};
 
-use super::{Job, Runner};
+use super::{Job, Runner, Ticket, Turn};
 use crate::panic::Panic;
+use crate::sync::Deadline;
 
 /// Five words, so that a whole task and a ring buffer's stamp fill one cache line.
 type Space = MaybeUninit<[u64; 5]>;
@@ -22,7 +23,7 @@ pub(super) struct Stored {
     space: UnsafeCell<Space>,
 }
 
-// SAFETY: the methods that take a job by reference never touch its closure. `Stored` is `Send`
+// SAFETY: the methods that take a job by shared reference never touch its closure. `Stored` is `Send`
 // through its fields, which is right because `Job: Send`.
 unsafe impl Sync for Stored {}
 
@@ -77,6 +78,35 @@ impl Stored {
     pub(super) fn job(&self) -> &dyn Job {
         // SAFETY: the job is live for as long as `self` is borrowed, and is only read.
         unsafe { &*(self.vtable.as_job)(self.space.get()) }
+    }
+
+    #[inline]
+    pub(super) fn job_mut(&mut self) -> &mut dyn Job {
+        // SAFETY: the job is live for as long as `self` is borrowed, which is exclusively.
+        unsafe { &mut *(self.vtable.as_job)(self.space.get()) }
+    }
+}
+
+/// So that a stored job can be wrapped in another.
+impl Job for Stored {
+    fn run(self, runner: &dyn Runner) -> Option<Panic> {
+        Self::run(self, runner)
+    }
+
+    fn ticket(&self) -> Option<&Ticket> {
+        self.job().ticket()
+    }
+
+    fn deadline(&self) -> Deadline {
+        self.job().deadline()
+    }
+
+    fn turn(&self) -> Option<Turn> {
+        self.job().turn()
+    }
+
+    fn number(&mut self, number: u64) {
+        self.job_mut().number(number);
     }
 }
 

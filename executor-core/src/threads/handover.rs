@@ -15,6 +15,11 @@ impl<T> Handover<T> {
         self.0.lock().0.take()
     }
 
+    /// For a new thread that fails while its starter is still in the factory.
+    pub(crate) fn put_back(&self, value: T) {
+        self.0.lock().0 = Some(value);
+    }
+
     /// For a starter whose factory has returned, and for a worker that is dropped. The second of the
     /// two gets the value, if no thread took it.
     pub(crate) fn let_go(&self) -> Option<T> {

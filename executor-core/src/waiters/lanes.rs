@@ -7,23 +7,43 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
-use std::task::Waker;
 
-use crate::task::TaskInfo;
+use crate::task::{Task, TaskInfo};
+
+/// What decides whether the pool takes a task that it has slots for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Labels {
+    /// The number of its turn, or 0. So each keyed task has a lane to itself.
+    pub(crate) turn: u64,
+    pub(crate) info: TaskInfo,
+}
+
+impl Labels {
+    pub(crate) fn of(task: &Task) -> Self {
+        let (turn, info) = (task.turn().map_or(0, |turn| turn.number), task.info());
+        Self { turn, info }
+    }
+}
+
+impl From<TaskInfo> for Labels {
+    #[inline]
+    fn from(info: TaskInfo) -> Self {
+        Self { turn: 0, info }
+    }
+}
 
 /// A waiter's urgency and its number of arrival. Lower goes first.
 pub(super) type Rank = (Reverse<i64>, u64);
 
-#[derive(Default)]
-struct Lane {
-    waiting: BTreeMap<Rank, Waker>,
+struct Lane<W> {
+    waiting: BTreeMap<Rank, W>,
     /// The waiters that were woken for a slot, and have not tried it yet.
     permits: usize,
     /// The most permits that a capped lane may hold.
     cap: Option<usize>,
 }
 
-impl Lane {
+impl<W> Lane<W> {
     fn reserved_slots(&self) -> usize {
         self.cap.map_or(self.permits, |_| 0)
     }
@@ -34,24 +54,40 @@ impl Lane {
     }
 }
 
-/// Wakers are user code, so these methods return them instead of waking or dropping them.
-#[derive(Default)]
-pub(super) struct Lanes {
-    lanes: BTreeMap<TaskInfo, Lane>,
+/// A waiter is a `W`: a waker, or a task. Those are user code, so these methods return them instead of
+/// dropping them.
+pub(super) struct Lanes<W> {
+    lanes: BTreeMap<Labels, Lane<W>>,
     /// The next waiter of each lane that may have another permit.
-    next: BTreeMap<Rank, TaskInfo>,
+    next: BTreeMap<Rank, Labels>,
     /// The lanes whose cap is zero.
-    shut: BTreeSet<TaskInfo>,
+    shut: BTreeSet<Labels>,
     /// The lane that last got a try for another's departure.
-    last_tried: TaskInfo,
+    last_tried: Labels,
     /// Those of the lanes that are not capped.
     permits: usize,
 }
 
-impl Lanes {
+impl<W> Default for Lanes<W> {
+    fn default() -> Self {
+        Self {
+            lanes: BTreeMap::new(),
+            next: BTreeMap::new(),
+            shut: BTreeSet::new(),
+            last_tried: Labels::default(),
+            permits: 0,
+        }
+    }
+}
+
+impl<W> Lanes<W> {
     /// Changes a lane, and then everything that is derived from it.
-    fn change<R>(&mut self, labels: TaskInfo, change: impl FnOnce(&mut Lane) -> R) -> R {
-        let lane = self.lanes.entry(labels).or_default();
+    fn change<R>(&mut self, labels: Labels, change: impl FnOnce(&mut Lane<W>) -> R) -> R {
+        let lane = self.lanes.entry(labels).or_insert_with(|| Lane {
+            waiting: BTreeMap::new(),
+            permits: 0,
+            cap: None,
+        });
         let (next, permits) = (lane.next(), lane.reserved_slots());
         let result = change(lane);
         self.permits = self.permits + lane.reserved_slots() - permits;
@@ -76,17 +112,17 @@ impl Lanes {
         self.permits
     }
 
-    pub(super) fn join(&mut self, labels: TaskInfo, rank: Rank, waker: Waker) {
-        self.change(labels, |lane| lane.waiting.insert(rank, waker));
+    pub(super) fn join(&mut self, labels: Labels, rank: Rank, waiter: W) {
+        self.change(labels, |lane| lane.waiting.insert(rank, waiter));
     }
 
     /// The waker of a waiter that has no permit.
-    pub(super) fn waker(&mut self, labels: TaskInfo, rank: Rank) -> Option<&mut Waker> {
+    pub(super) fn waker(&mut self, labels: Labels, rank: Rank) -> Option<&mut W> {
         self.lanes.get_mut(&labels)?.waiting.get_mut(&rank)
     }
 
     /// Gives a permit to the first waiter that may have one.
-    pub(super) fn grant(&mut self) -> Option<(Rank, Waker)> {
+    pub(super) fn grant(&mut self) -> Option<(Rank, W)> {
         let labels = *self.next.first_key_value()?.1;
         self.change(labels, |lane| {
             lane.permits += 1;
@@ -98,20 +134,20 @@ impl Lanes {
     /// whether its lane `is_capped`.
     pub(super) fn rejoin(
         &mut self,
-        labels: TaskInfo,
+        labels: Labels,
         rank: Rank,
-        waker: Waker,
+        waiter: W,
         is_capped: Option<bool>,
     ) {
         self.change(labels, |lane| {
             lane.permits -= 1;
-            lane.waiting.insert(rank, waker);
+            lane.waiting.insert(rank, waiter);
             lane.cap = is_capped.map_or(lane.cap, |it| it.then_some(0));
         });
     }
 
     /// Returns the waiter's waker, unless it had a permit. Then the next of its lane may try too.
-    pub(super) fn leave(&mut self, labels: TaskInfo, rank: Rank) -> Option<Waker> {
+    pub(super) fn leave(&mut self, labels: Labels, rank: Rank) -> Option<W> {
         self.change(labels, |lane| {
             let waker = lane.waiting.remove(&rank);
             if waker.is_none() {
@@ -124,7 +160,7 @@ impl Lanes {
 
     /// The queue may take what it has refused. A task that has `left` makes room for one of its own
     /// lane, and the other lanes take turns to try. After any other change they all try.
-    pub(super) fn reopen(&mut self, left: Option<TaskInfo>) {
+    pub(super) fn reopen(&mut self, left: Option<Labels>) {
         if let Some(labels) = left.filter(|labels| self.lanes.contains_key(labels)) {
             self.change(labels, |lane| lane.cap = lane.cap.map(|cap| cap + 1));
         }
@@ -135,6 +171,18 @@ impl Lanes {
         }
     }
 
+    /// Removes the waiters that `leaves` picks, and returns them in the order of the line.
+    pub(super) fn extract(&mut self, leaves: impl Fn(&W) -> bool) -> Vec<W> {
+        let mut left = Vec::new();
+        for labels in Vec::from_iter(self.lanes.keys().copied()) {
+            self.change(labels, |lane| {
+                left.extend(lane.waiting.extract_if(.., |_, it| leaves(it)))
+            });
+        }
+        left.sort_unstable_by_key(|it| it.0);
+        left.into_iter().map(|it| it.1).collect()
+    }
+
     pub(super) fn lift_caps(&mut self) {
         for labels in Vec::from_iter(self.lanes.keys().copied()) {
             self.change(labels, |lane| lane.cap = None);
@@ -142,7 +190,7 @@ impl Lanes {
     }
 
     /// Whether one of `free` slots is left for a newcomer, after those that waiters have a right to.
-    pub(super) fn leaves_slot_for(&self, labels: TaskInfo, free: usize) -> bool {
+    pub(super) fn leaves_slot_for(&self, labels: Labels, free: usize) -> bool {
         let lane = self.lanes.get(&labels);
         let (waiting, permits) = lane.map_or((0, 0), |it| (it.waiting.len(), it.permits));
         let is_within_cap = lane
@@ -154,10 +202,12 @@ impl Lanes {
 
 #[cfg(test)]
 mod tests {
+    use std::task::Waker;
+
     use super::*;
 
-    fn tag(tag: u32) -> TaskInfo {
-        TaskInfo { priority: 0, tag }
+    fn tag(tag: u32) -> Labels {
+        TaskInfo { priority: 0, tag }.into()
     }
 
     fn rank(number: u64) -> Rank {
@@ -165,7 +215,7 @@ mod tests {
     }
 
     /// Waiters with these tags, numbered from 0.
-    fn lanes(tags: &[u32]) -> Lanes {
+    fn lanes(tags: &[u32]) -> Lanes<Waker> {
         let mut lanes = Lanes::default();
         for (number, &it) in (0..).zip(tags) {
             lanes.join(tag(it), rank(number), Waker::noop().clone());
@@ -173,7 +223,7 @@ mod tests {
         lanes
     }
 
-    fn grant_all(lanes: &mut Lanes) -> Vec<u64> {
+    fn grant_all(lanes: &mut Lanes<Waker>) -> Vec<u64> {
         std::iter::from_fn(|| Some(lanes.grant()?.0.1)).collect()
     }
 

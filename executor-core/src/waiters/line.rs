@@ -13,10 +13,9 @@ use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 
-use super::lanes::{Lanes, Rank};
+use super::lanes::{Labels, Lanes, Rank};
 use crate::sync::Ordering::{Relaxed, SeqCst};
 use crate::sync::{AtomicU64, AtomicUsize, Deadline, Mutex};
-use crate::task::TaskInfo;
 
 /// What the line needs of its pool. It calls these under no lock.
 pub(crate) trait Slots: Sync {
@@ -41,7 +40,7 @@ pub(crate) enum Mode {
 
 #[derive(Default)]
 pub(super) struct State {
-    pub(super) lanes: Lanes,
+    pub(super) lanes: Lanes<Waker>,
     pub(super) arrivals: u64,
     /// The waiters that no newcomer may pass.
     pub(super) eager: usize,
@@ -69,7 +68,7 @@ impl State {
         }
     }
 
-    fn reopen(&mut self, left: Option<TaskInfo>) {
+    fn reopen(&mut self, left: Option<Labels>) {
         self.epoch += 1;
         self.lanes.reopen(left);
     }
@@ -123,7 +122,7 @@ impl Line {
 
     /// A task with these labels has left the queue, or something else may have made room.
     #[inline]
-    pub(crate) fn slot_freed(&self, slots: &dyn Slots, left: Option<TaskInfo>) {
+    pub(crate) fn slot_freed(&self, slots: &dyn Slots, left: Option<Labels>) {
         if self.mode() > Mode::Batching {
             self.change(|state| state.reopen(left));
             self.serve(slots, None);
@@ -140,7 +139,7 @@ impl Line {
     }
 
     /// Whether a newcomer with these labels may try for a slot.
-    pub(crate) fn lets_pass(&self, slots: &dyn Slots, labels: TaskInfo) -> bool {
+    pub(crate) fn lets_pass(&self, slots: &dyn Slots, labels: Labels) -> bool {
         let leaves_slot = |free| self.state.lock().lanes.leaves_slot_for(labels, free);
         self.mode() < Mode::Guarded || self.serve(slots, None).is_none_or(leaves_slot)
     }

@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::task::Waker;
 
-use super::lanes::Rank;
+use super::lanes::{Labels, Rank};
 use super::line::{Line, Mode, Slots, State};
 use crate::heuristics::BATCHING;
 use crate::sync::Deadline;
 use crate::sync::Ordering::SeqCst;
-use crate::task::TaskInfo;
 
 /// Whether a waiter lets the line batch.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +27,7 @@ pub(crate) struct Permit {
 pub(crate) struct Place<'a> {
     line: &'a Line,
     slots: &'a dyn Slots,
-    labels: TaskInfo,
+    labels: Labels,
     rank: Rank,
     patience: Patience,
     /// When the batching ends, if this waiter times it.
@@ -40,7 +39,7 @@ impl Line {
     pub(crate) fn join<'a>(
         &'a self,
         slots: &'a dyn Slots,
-        (labels, urgency): (TaskInfo, i64),
+        (labels, urgency): (Labels, i64),
         patience: Patience,
         waker: Waker,
     ) -> Place<'a> {

@@ -40,7 +40,7 @@ struct Waiter<'a>(Place<'a>, Arc<Flag>);
 
 impl<'a> Waiter<'a> {
     fn new(line: &'a Line, free: &'a Free, patience: Patience) -> Self {
-        let (flag, labels) = (Arc::<Flag>::default(), (TaskInfo::default(), 0));
+        let (flag, labels) = (Arc::<Flag>::default(), (Labels::default(), 0));
         Self(line.join(free, labels, patience, flag.waker()), flag)
     }
 }
@@ -56,7 +56,7 @@ fn as_many_eager_waiters_are_woken_as_there_are_slots() {
     free.0.store(2, SeqCst);
     (0..5).for_each(|_| line.slot_freed(&free, None));
     assert_eq!(woken(&waiters), [true, true, false]);
-    assert!(!line.lets_pass(&free, TaskInfo::default()));
+    assert!(!line.lets_pass(&free, Labels::default()));
     line.close(&free);
     assert_eq!(woken(&waiters), [true; 3]);
 }
@@ -80,7 +80,7 @@ fn once_the_batching_has_run_out_nobody_passes_and_the_first_gets_the_next_slot(
     Deadline::park_until(timekeeper.next_look(), || false);
     assert!(timekeeper.permit(&flag.waker()).is_none());
     free.0.store(1, SeqCst);
-    assert!(!line.lets_pass(&free, TaskInfo::default()));
+    assert!(!line.lets_pass(&free, Labels::default()));
     assert_eq!(woken(&waiters), [true, false]);
     drop(waiters);
     assert_eq!(line.mode(), Mode::Empty);
@@ -93,6 +93,6 @@ fn a_waiter_that_is_refused_beside_free_slots_is_not_woken_until_a_task_leaves()
     let permit = place.permit(&flag.waker()).unwrap();
     place.refused(permit, flag.waker());
     assert!(!flag.is_set());
-    line.slot_freed(&free, Some(TaskInfo::default()));
+    line.slot_freed(&free, Some(Labels::default()));
     assert!(flag.is_set());
 }

@@ -80,6 +80,9 @@ impl Timer {
     }
 
     fn run(&self) {
+        // By default Linux may wake a thread 50 µs late, which a due task would add to its own wait.
+        #[cfg(all(target_os = "linux", not(loom)))]
+        let _ = rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN));
         let (parker, mut has_lingered) = (Parker::new(), false);
         loop {
             let mut state = self.0.lock();

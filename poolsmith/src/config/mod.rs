@@ -35,7 +35,8 @@ const DEFAULT_CAPACITY: Capacity = Capacity::Bounded(1024);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// `array` (the default), `linked`, `synchronous`, `priority`, or a name from [`Parts`].
+    /// `array` (the default), `linked`, `synchronous`, `priority`, `fair`, `crossbeam`, `flume`,
+    /// `concurrent-queue`, or a name from [`Parts`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
     /// A number of tasks or `"unbounded"`. The default is 1024. The synchronous queue has none.
@@ -131,7 +132,7 @@ impl Config {
     /// Keys that are absent stay as they are, except that one size follows the other as far as it must.
     ///
     /// The queue's kind, the factory, the growth and the name cannot change, nor can the capacity of
-    /// an array queue.
+    /// the array queue or of another library's.
     ///
     /// ```
     /// # use poolsmith::Config;

@@ -3,7 +3,10 @@ use std::sync::Arc;
 
 use super::{ConfigError, DEFAULT_CAPACITY};
 use crate::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
-use crate::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use crate::queue::{
+    ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
+    SynchronousQueue,
+};
 use crate::{
     Capacity, CapacityError, DefaultThreadFactory, RejectionPolicy, ThreadFactory, WorkQueue,
 };
@@ -46,6 +49,10 @@ impl Default for Parts {
             .queue("priority", |capacity| {
                 PriorityQueue::bounded(capacity.limit())
             })
+            .queue("fair", |capacity| FairQueue::bounded(capacity.limit()))
+            .queue("crossbeam", CrossbeamQueue::new)
+            .queue("flume", FlumeQueue::new)
+            .queue("concurrent-queue", ConcurrentQueue::new)
             .policy("abort", || Abort)
             .policy("caller-runs", || CallerRuns)
             .policy("discard", || Discard)

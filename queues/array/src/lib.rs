@@ -55,21 +55,17 @@ struct Head {
 
 impl ArrayQueue {
     /// The largest capacity, which takes 1 GiB.
-    pub const MAX_CAPACITY: usize = 1 << 24;
+    pub const MAX_CAPACITY: usize = Capacity::MAX_PREALLOCATED;
 
     /// A queue with `capacity` slots, from 1 to [`MAX_CAPACITY`](Self::MAX_CAPACITY).
     pub fn new(capacity: usize) -> Result<Self, CapacityError> {
-        let limit = Self::MAX_CAPACITY;
-        match capacity {
-            0 => Err(CapacityError::Zero),
-            _ if capacity > limit => Err(CapacityError::TooLarge { limit }),
-            _ => Ok(Self {
-                slots: (0..capacity).map(|_| Slot::default()).collect(),
-                head: CachePadded::default(),
-                tail: CachePadded::default(),
-                overflow: SpinLock::default(),
-            }),
-        }
+        Capacity::Bounded(capacity).preallocated()?;
+        Ok(Self {
+            slots: (0..capacity).map(|_| Slot::default()).collect(),
+            head: CachePadded::default(),
+            tail: CachePadded::default(),
+            overflow: SpinLock::default(),
+        })
     }
 
     #[inline]

@@ -93,7 +93,50 @@ impl<T: Send + 'static> Group<'_, T> {
     /// A worker of the pool runs the task itself where it would be refused after waiting for room, or
     /// after [`shutdown`](crate::ThreadPool::shutdown).
     pub fn submit(&mut self, f: impl FnOnce() -> T + Send + 'static) -> Result<usize, Rejected> {
-        let (watcher, when_full) = (self.next_watcher(), WhenFull::AskPolicy(Caller::Group));
+        self.send(f, WhenFull::AskPolicy(Caller::Group))
+    }
+
+    /// [`submit`](Self::submit), but a saturated pool refuses without asking the policy.
+    pub fn try_submit(
+        &mut self,
+        f: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<usize, Rejected> {
+        self.send(f, WhenFull::Refuse)
+    }
+
+    /// Submits a task as [`ThreadPool::submit_async`](crate::ThreadPool::submit_async) does, and
+    /// returns its index.
+    ///
+    /// ```
+    /// # let pool = poolsmith::presets::fixed(2).build()?;
+    /// # pollster::block_on(async {
+    /// let (mut squares, mut sum) = (pool.group(), 0);
+    /// squares.try_submit(|| 3 * 3)?;
+    /// squares.submit_async(|| 4 * 4).await?;
+    /// while let Some((_, square)) = squares.next_async().await {
+    ///     sum += square?;
+    /// }
+    /// assert_eq!(sum, 25);
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub async fn submit_async(
+        &mut self,
+        f: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<usize, Rejected> {
+        let watcher = self.next_watcher();
+        let index = watcher.index;
+        self.pending
+            .insert(index, self.options.send_async(f, watcher).await?);
+        Ok(index)
+    }
+
+    fn send(
+        &mut self,
+        f: impl FnOnce() -> T + Send + 'static,
+        when_full: WhenFull,
+    ) -> Result<usize, Rejected> {
+        let watcher = self.next_watcher();
         let index = watcher.index;
         let (handle, admission) = self.options.send_watched(f, watcher, when_full);
         admission?;
@@ -160,10 +203,10 @@ impl<T> Group<'_, T> {
         }
     }
 
-    /// The first task below `end` that `worker` could run.
+    /// The first task below `end` that `worker` could run, now or once the pool holds it no longer.
     fn oldest_unstarted(&mut self, worker: &Context, end: usize) -> Option<usize> {
         for (&index, handle) in self.pending.range(self.helped..end.max(self.helped)) {
-            if worker.can_help(handle.cell()) {
+            if worker.holds(handle.cell()) || worker.can_help(handle.cell()) {
                 return Some(index);
             }
             // This ends a task that is late, or that a stopped pool has handed back.
@@ -194,10 +237,7 @@ impl<T> Awaited for Group<'_, T> {
             return Help::WaitUntil(Deadline::NEVER);
         };
         // A worker that runs a task sees no other result meanwhile, so a free worker comes first.
-        let help = || {
-            self.pending[&index].help(Some(worker));
-            Help::Helped
-        };
+        let help = || self.pending[&index].help_or_wait(worker);
         worker.head_start().map_or_else(help, Help::WaitUntil)
     }
 }

@@ -130,7 +130,7 @@ impl<T, E> Awaited for Step<'_, '_, T, E> {
         }
         race.waiter.iter_mut().for_each(Waiter::leave_line);
         if queued.is_some() {
-            task.help(Some(worker));
+            return task.help_or_wait(worker);
         } else if !worker.run_next_in_order() {
             race.waiter.take().expect("it waits").run_on(worker);
         }

@@ -5,64 +5,54 @@
 //! task can thus delay a scope, but never sees its borrows end.
 #![allow(unsafe_code)]
 
+mod map;
+mod progress;
+
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::handle::Terms;
-use super::wait::{Awaited, Help, WakerSlot, wait};
+pub use map::ScopedMap;
+pub use progress::ScopeError;
+
+use super::sending::with_body;
+use super::terms::{Terms, cancel};
+use super::wait::{Awaited, Help, wait};
 use super::{Handle, TaskBuilder};
 use crate::panic::Panic;
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Context, WhenFull, worker_of};
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicUsize, Deadline, Mutex};
-use crate::task::cell::{self, CellRef, Watcher};
+use crate::queue_tools::SpinLock;
+use crate::sync::Deadline;
+use crate::sync::Ordering::{Acquire, Relaxed, SeqCst};
+use crate::task::cell::{self, CellRef};
 use crate::task::{JoinError, Rejected};
+use progress::{Member, Progress};
 
-/// Some tasks of a [scope](crate::ThreadPool::scope) panicked or did not run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{panicked} scoped tasks panicked and {unrun} did not run; the first: {first}")]
-#[non_exhaustive]
-pub struct ScopeError {
-    /// How many panicked.
-    pub panicked: usize,
-    /// How many were rejected, discarded, cancelled or dropped.
-    pub unrun: usize,
-    /// The message of the first failure.
-    pub first: String,
+const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::Scope);
+
+/// The tasks that may not have ended, oldest first.
+#[derive(Default)]
+struct Tasks {
+    list: VecDeque<(CellRef, Terms)>,
+    /// So many at the front need no help from the scope's opener.
+    helped: usize,
 }
 
-/// A task that may not have started yet.
-type Unstarted = (CellRef, Terms);
-
-struct Progress {
-    unfinished: AtomicUsize,
-    opener: WakerSlot,
-    error: Mutex<Option<ScopeError>>,
-}
-
-impl Watcher for Arc<Progress> {
-    const BORROWS: bool = true;
-
-    fn failed(&self, cause: &JoinError) {
-        let mut error = self.error.lock();
-        let error = error.get_or_insert_with(|| ScopeError {
-            panicked: 0,
-            unrun: 0,
-            first: cause.to_string(),
-        });
-        match cause {
-            JoinError::Panicked(_) => error.panicked += 1,
-            _ => error.unrun += 1,
+impl Tasks {
+    /// Takes out the tasks that have ended whenever the list is full, so that a scope's memory follows
+    /// its unfinished tasks. A cell can hold a user's waker, so the caller drops them.
+    fn push(&mut self, task: (CellRef, Terms)) -> Vec<(CellRef, Terms)> {
+        let mut ended = Vec::new();
+        if self.list.len() == self.list.capacity() {
+            ended = Vec::from(std::mem::take(&mut self.list));
+            let unfinished = Vec::from_iter(ended.extract_if(.., |task| !task.0.is_done()));
+            (self.list, self.helped) = (unfinished.into(), 0);
+            self.list.reserve(self.list.len().max(32));
         }
-    }
-
-    fn done(&self) {
-        if self.unfinished.fetch_sub(1, AcqRel) == 1 {
-            self.opener.wake();
-        }
+        self.list.push_back(task);
+        ended
     }
 }
 
@@ -70,8 +60,9 @@ impl Watcher for Arc<Progress> {
 pub struct Scope<'scope, 'env: 'scope> {
     options: TaskBuilder<'scope>,
     progress: Arc<Progress>,
-    /// The tasks that its opener may have to run itself, kept only if it is a worker of the pool.
-    to_help: Option<Mutex<VecDeque<Unstarted>>>,
+    tasks: SpinLock<Tasks>,
+    /// Its opener is a worker of the pool, and may have to run the tasks itself.
+    opener_helps: bool,
     /// Both lifetimes are invariant, so that neither can shrink to admit a shorter borrow.
     _borrows: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -85,12 +76,9 @@ impl TaskBuilder<'_> {
         let worker = worker_of(self.pool.id);
         let scope = Scope {
             options: self,
-            progress: Arc::new(Progress {
-                unfinished: AtomicUsize::new(0),
-                opener: WakerSlot::default(),
-                error: Mutex::default(),
-            }),
-            to_help: worker.is_some().then(Mutex::default),
+            progress: Arc::default(),
+            tasks: SpinLock::default(),
+            opener_helps: worker.is_some(),
             _borrows: PhantomData,
         };
         let result = Panic::catch(|| body(&scope));
@@ -109,7 +97,7 @@ impl<'scope> Scope<'scope, '_> {
     ///
     /// A rejected closure is dropped at once, so the task in the error has nothing left to run.
     pub fn execute(&'scope self, f: impl FnOnce() + Send + 'scope) -> Result<Admission, Rejected> {
-        self.send(f).1
+        self.send::<_, false>(f, ASK_POLICY).1
     }
 
     /// [`ThreadPool::submit`](crate::ThreadPool::submit) for a task that borrows.
@@ -117,30 +105,73 @@ impl<'scope> Scope<'scope, '_> {
         &'scope self,
         f: impl FnOnce() -> T + Send + 'scope,
     ) -> Result<ScopedHandle<'scope, T>, Rejected> {
-        let (handle, admission) = self.send(f);
+        let (handle, admission) = self.send::<_, false>(f, ASK_POLICY);
         admission.map(|_| ScopedHandle(handle, PhantomData))
     }
 
-    fn send<T: Send + 'scope>(&self, f: impl FnOnce() -> T + Send + 'scope) -> (Handle<T>, Answer) {
-        let options = self.options;
-        let (probe, progress) = (options.probe(), Arc::clone(&self.progress));
-        progress.unfinished.fetch_add(1, Relaxed);
-        // SAFETY: the cell is counted, and `TaskBuilder::scope` does not end `'scope` before every
-        // counted cell is done. The receiver is dropped or stays in a `ScopedHandle<'scope, T>`.
-        let cell = unsafe {
-            match probe {
-                None => cell::new_borrowing(f, progress, options.pool.id),
-                Some(probe) => cell::new_borrowing(probe.around(f), progress, options.pool.id),
-            }
-        };
-        let (handle, admission) = options.send_cell(cell, WhenFull::AskPolicy(Caller::Scope));
-        match (&admission, &self.to_help) {
-            (Err(rejected), _) => _ = handle.revoke(JoinError::refused(rejected.reason())),
-            (Ok(_), Some(to_help)) => {
-                remember(&mut to_help.lock(), (handle.cell().share(), handle.terms));
-                self.progress.opener.wake();
-            }
-            (Ok(_), None) => {}
+    /// Ends the scope early. Its unstarted tasks are dropped, as are those submitted from now on, and
+    /// its running ones are [interrupted](crate::interrupted). The scope still returns its body's
+    /// value, unless a task fails for another reason.
+    ///
+    /// ```
+    /// # use std::sync::OnceLock;
+    /// let pool = poolsmith::presets::fixed(2).build()?;
+    /// let found = &OnceLock::new();
+    /// pool.scope(|scope| {
+    ///     for n in (1_u64..).take_while(|_| !scope.is_cancelled()) {
+    ///         _ = scope.execute(move || {
+    ///             if n * n == 1764 && found.set(n).is_ok() {
+    ///                 scope.cancel();
+    ///             }
+    ///         });
+    ///     }
+    /// })?;
+    /// assert_eq!(found.get(), Some(&42));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn cancel(&self) {
+        self.progress.is_cancelled.store(true, SeqCst);
+        let tasks = std::mem::take(&mut *self.tasks.lock());
+        // From the back, so that a worker freed by an interrupt finds nothing of the scope to start.
+        tasks.list.iter().rev().for_each(|task| _ = cancel(&task.0));
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.progress.is_cancelled.load(SeqCst)
+    }
+
+    fn send<T: Send + 'scope, const OF_MAP: bool>(
+        &self,
+        f: impl FnOnce() -> T + Send + 'scope,
+        when_full: WhenFull,
+    ) -> (Handle<T>, Answer) {
+        let (options, due) = (self.options, self.options.due());
+        let cell = with_body!(options, due, f, |body| {
+            self.progress.unfinished.fetch_add(1, Relaxed);
+            let member = Member::<OF_MAP>(Arc::clone(&self.progress));
+            // SAFETY: the cell is counted, and `TaskBuilder::scope` does not end `'scope` before every
+            // counted cell is done. The receiver is dropped, or stays in a type that has `'scope`.
+            unsafe { cell::new_borrowing(body, member, options.pool.id) }
+        });
+        if self.is_cancelled() {
+            let (task, handle) = options.pair(cell, Deadline::NEVER);
+            options.pool.cancel_unsubmitted(task);
+            return (handle, Ok(Admission::Discarded));
+        }
+        let (handle, admission) = options.send_cell(cell, due, when_full);
+        if let Err(rejected) = &admission {
+            handle.revoke(JoinError::refused(rejected.reason()));
+            return (handle, admission);
+        }
+        let _ended = self
+            .tasks
+            .lock()
+            .push((handle.cell().share(), handle.terms));
+        if self.is_cancelled() {
+            self.cancel();
+        } else if self.opener_helps {
+            self.progress.opener.wake();
         }
         (handle, admission)
     }
@@ -158,23 +189,25 @@ impl Awaited for &Scope<'_, '_> {
     }
 
     fn help(&mut self, worker: Option<&Context>) -> Help {
-        let oldest = self.to_help.as_ref().and_then(|it| it.lock().pop_front());
-        let Some((cell, terms)) = oldest else {
+        let oldest = |tasks: &Tasks| tasks.list.get(tasks.helped).map(|it| (it.0.share(), it.1));
+        let Some((cell, terms)) = worker.and_then(|_| oldest(&self.tasks.lock())) else {
             return Help::WaitUntil(Deadline::NEVER);
         };
         while terms.help(&cell, worker) {}
+        let next_look = terms.next_look(&cell, worker);
+        if !next_look.is_never() {
+            return Help::WaitUntil(next_look);
+        }
+        let tasks = &mut *self.tasks.lock();
+        // The list may have been compacted meanwhile.
+        tasks.helped += usize::from(
+            tasks
+                .list
+                .get(tasks.helped)
+                .is_some_and(|it| it.0.is(&cell)),
+        );
         Help::Helped
     }
-}
-
-/// Lets go of the tasks that have ended whenever the list is full, so that a scope's memory follows
-/// its unfinished tasks.
-fn remember(tasks: &mut VecDeque<Unstarted>, task: Unstarted) {
-    if tasks.len() == tasks.capacity() {
-        tasks.retain(|task| !task.0.is_done());
-        tasks.reserve(tasks.len());
-    }
-    tasks.push_back(task);
 }
 
 crate::debug::summarise!(Scope<'scope, 'env>, |_| {});

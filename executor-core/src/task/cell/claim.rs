@@ -3,6 +3,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::task::Waker;
 
 use super::state::{Claim, State};
@@ -35,7 +36,7 @@ impl CellRef {
     /// Another reference. There are never more than a few.
     pub(crate) fn share(&self) -> Self {
         let before = State(self.header().state.fetch_add(State::ONE_REFERENCE, Relaxed));
-        debug_assert!(before.references() < 8);
+        debug_assert!(before.references() < 32);
         Self(self.0)
     }
 
@@ -44,14 +45,33 @@ impl CellRef {
         self.header().state().has(State::DONE)
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        ptr::eq(self.header(), other.header())
+    }
+
     /// The pool that owns the task, or owned it when it started.
     pub(crate) fn owner(&self) -> PoolId {
         self.header().state().owner()
     }
 
-    pub(crate) fn is_unclaimed_in(&self, pool: PoolId) -> bool {
+    /// The [owner](Self::owner), unless the closure has been claimed.
+    pub(crate) fn owner_if_unclaimed(&self) -> Option<PoolId> {
         let state = self.header().state();
-        state.claim().is_none() && state.owner() == pool
+        state.claim().is_none().then_some(state.owner())
+    }
+
+    /// A reference that may be copied without limit, as the cell's own count is short.
+    pub(crate) fn shared(&self) -> Arc<Self> {
+        let shared = &mut self.header().waiters.lock().shared;
+        shared.upgrade().unwrap_or_else(|| {
+            let new = Arc::new(self.share());
+            *shared = Arc::downgrade(&new);
+            new
+        })
+    }
+
+    pub(crate) fn is_unclaimed_in(&self, pool: PoolId) -> bool {
+        self.owner_if_unclaimed() == Some(pool)
     }
 
     /// Whether the closure is running further down this thread's own stack.

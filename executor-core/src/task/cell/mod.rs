@@ -14,6 +14,7 @@ mod state;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
+use std::sync::Weak;
 use std::task::Waker;
 
 pub(crate) use claim::{CellRef, Claimed};
@@ -47,6 +48,7 @@ struct Waiters {
     receiver: Option<Waker>,
     /// The thread that runs the closure, once it has slept interruptibly.
     sleeper: Option<thread::Thread>,
+    shared: Weak<CellRef>,
 }
 
 pub(crate) struct Header {

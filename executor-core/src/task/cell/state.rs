@@ -5,7 +5,8 @@ use crate::task::{Fate, PoolId};
 /// Who took the closure out of the cell. It happens once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Claim {
-    /// The holder of the task, to run it or to drop it.
+    /// The holder of the task, to run it or to drop it. Also the handle of a task that waits outside
+    /// the queue, which counts the fate itself as the holder would.
     Holder = 1,
     /// A worker that waits for the result, and runs the closure itself.
     Joiner = 2,
@@ -72,6 +73,7 @@ impl State {
 
     #[inline]
     pub(super) fn with_claim(self, claim: Claim) -> Self {
+        let claim = self.owner().wait().map_or(claim, |_| Claim::Holder);
         let leaves_tombstone = claim != Claim::Holder && self.owner() != PoolId::NONE;
         Self(self.0 | claim as u64 | (u64::from(leaves_tombstone) * Self::TOMBSTONE))
     }

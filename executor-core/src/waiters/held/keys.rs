@@ -1,0 +1,238 @@
+//! Taking a turn at a key, and ending it.
+//!
+//! A task takes its turn as it is submitted, and keeps it while its submitter waits for room. Whoever
+//! has the task when it has run, or leaves the pool unrun, ends that turn. Doing so twice is harmless.
+
+use std::collections::hash_map::Entry;
+use std::task::Waker;
+
+use foldhash::HashMap;
+
+use super::strands::{First, Follower};
+use super::{Held, Moved};
+use crate::backlog::Backlog;
+use crate::sync::Deadline;
+use crate::task::cell::Claimed;
+use crate::task::{Key, PoolId, Task, Turn};
+use crate::waiters::Labels;
+
+/// Where a new task went as it took its turn.
+pub(crate) enum Taken {
+    /// Into the queue, whose gate has counted it.
+    Queued,
+    /// Behind another of its key. It may be the next held task to expire.
+    Held { expires_next: bool },
+    /// Nowhere, but it has its turn.
+    Reserved(Task),
+}
+
+/// The answer to a task whose turn is reserved.
+pub(crate) enum Hold {
+    /// It is the first of its key, and is admitted like any task.
+    First(Task),
+    Held,
+    NoRoom(Task),
+}
+
+type Tags = HashMap<u32, usize>;
+
+impl Held {
+    /// Gives a new task its turn, and admits it if it `may` and if that takes no waiting.
+    #[inline]
+    pub(crate) fn take_turn(
+        &self,
+        backlog: &Backlog,
+        mut task: Task,
+        key: Key,
+        may: bool,
+    ) -> Taken {
+        let first = First::of(&task);
+        let state = &mut *self.busy.state.lock();
+        let number = state.next_number();
+        task.number(number);
+        match state.strands.begin(Turn { key, number }) {
+            Ok(strand) => match backlog.offer_quickly(may, || task) {
+                Ok(()) => {
+                    strand.first = first;
+                    Taken::Queued
+                }
+                Err(task) => Taken::Reserved(task),
+            },
+            Err(strand) if may && self.follows(backlog, &mut state.by_tag, &task) => {
+                let expires_next = self.expiry.note(Deadline::at(task.deadline()));
+                strand.follow(number, Follower::Accepted(task));
+                Taken::Held { expires_next }
+            }
+            Err(strand) => {
+                strand.follow(number, Follower::Reserved(task.info(), None));
+                Taken::Reserved(task)
+            }
+        }
+    }
+
+    /// Tries to hold a task whose turn is reserved.
+    pub(crate) fn hold(&self, backlog: &Backlog, task: Task, turn: Turn) -> Hold {
+        let state = &mut *self.busy.state.lock();
+        let strand = state.strands.get(turn.key);
+        let Some(reserved) = strand.and_then(|it| it.follower(turn.number)) else {
+            return Hold::First(task);
+        };
+        if !self.follows(backlog, &mut state.by_tag, &task) {
+            return Hold::NoRoom(task);
+        }
+        self.expiry.note(Deadline::at(task.deadline()));
+        *reserved = Follower::Accepted(task);
+        Hold::Held
+    }
+
+    /// The first of a key was admitted after [`hold`](Self::hold).
+    pub(crate) fn admitted(&self, turn: Turn, first: First) {
+        let state = &mut *self.busy.state.lock();
+        if let Some(strand) = state
+            .strands
+            .get(turn.key)
+            .filter(|it| it.number == turn.number)
+        {
+            strand.first = Some(first);
+        }
+    }
+
+    /// Takes in tasks that have come due. They were accepted long ago, so no bound applies.
+    pub(crate) fn add_due(
+        &self,
+        backlog: &Backlog,
+        due: impl Iterator<Item = Task>,
+        moved: &mut Moved,
+    ) {
+        let state = &mut *self.busy.state.lock();
+        for mut task in due {
+            let Some(Turn { key, .. }) = task.turn() else {
+                self.enqueue(state, backlog, task, moved);
+                continue;
+            };
+            let number = state.next_number();
+            task.number(number);
+            match state.strands.begin(Turn { key, number }) {
+                Ok(strand) => {
+                    strand.first = First::of(&task);
+                    self.enqueue(state, backlog, task, moved);
+                }
+                Err(strand) if self.start_following(backlog, &mut state.by_tag, &task) => {
+                    moved.expires_next |= self.expiry.note(Deadline::at(task.deadline()));
+                    strand.follow(number, Follower::Accepted(task));
+                }
+                Err(_) => moved.spent.push(task),
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn end_turn(&self, backlog: &Backlog, turn: Turn) -> Moved {
+        let (state, mut moved) = (&mut *self.busy.state.lock(), Moved::default());
+        let Some(strand) = state.strands.get(turn.key) else {
+            return moved;
+        };
+        if strand.number != turn.number {
+            if let Some(Follower::Reserved(..)) = strand.follower(turn.number)
+                && let Some(Follower::Reserved(_, waker)) = strand.remove(turn.number)
+            {
+                moved.waker = waker;
+            }
+            return moved;
+        }
+        moved.ended = strand.first.take();
+        loop {
+            match strand.advance() {
+                None => state.strands.end(turn.key),
+                Some(Follower::Reserved(info, waker)) => {
+                    let turn = strand.number;
+                    (moved.reserved, moved.waker) = (Some(Labels { turn, info }), waker);
+                }
+                Some(Follower::Accepted(task)) => {
+                    moved.freed_slot = true;
+                    if !self.stop_following(&mut state.by_tag, &task, self.pool) {
+                        moved.spent.push(task);
+                        continue;
+                    }
+                    strand.first = First::of(&task);
+                    self.enqueue(state, backlog, task, &mut moved);
+                }
+            }
+            return moved;
+        }
+    }
+
+    /// Whether it is the turn of a task that is reserved. If not, `waker` is woken when it is.
+    pub(crate) fn is_first(&self, turn: Turn, mut waker: Option<Waker>) -> bool {
+        let state = &mut *self.busy.state.lock();
+        let follower = state
+            .strands
+            .get(turn.key)
+            .and_then(|it| it.follower(turn.number));
+        if let Some(Follower::Reserved(_, listed)) = follower {
+            std::mem::swap(listed, &mut waker);
+            return false;
+        }
+        true
+    }
+
+    /// Claims the first task of a key from within the queue. The claim gets a new turn, so that the
+    /// tombstone ends nothing.
+    pub(crate) fn claim_first(&self, key: Key) -> Option<(Claimed, First, Turn)> {
+        let state = &mut *self.busy.state.lock();
+        let number = state.next_number();
+        let strand = state.strands.get(key)?;
+        let claimed = strand.first.as_ref()?.cell.claim_within(self.pool)?;
+        strand.number = number;
+        Some((claimed, strand.first.take()?, Turn { key, number }))
+    }
+
+    /// Removes the oldest task that waits for this key.
+    pub(crate) fn evict(&self, key: Key) -> Option<Task> {
+        let state = &mut *self.busy.state.lock();
+        let strand = state.strands.get(key)?;
+        let Follower::Accepted(task) = strand.remove(strand.oldest()?)? else {
+            return None;
+        };
+        self.stop_following(&mut state.by_tag, &task, PoolId::NONE);
+        Some(task)
+    }
+
+    /// Counts a new task as waiting for its key, if the queue could hold it beside the others that do.
+    #[inline]
+    fn follows(&self, backlog: &Backlog, tags: &mut Tags, task: &Task) -> bool {
+        let (queue, all) = (backlog.queue(), self.busy.for_key.live());
+        let has_room = match queue.capacity().limit() {
+            _ if backlog.shares_by_tag() => {
+                let own = tags.get(&task.tag()).map_or(0, |own| all.min(*own));
+                queue.has_room_beside(task.tag(), own, all)
+            }
+            usize::MAX => true,
+            limit => all + queue.len() < limit,
+        };
+        has_room && !backlog.is_closing() && self.start_following(backlog, tags, task)
+    }
+
+    #[inline]
+    fn start_following(&self, backlog: &Backlog, tags: &mut Tags, task: &Task) -> bool {
+        let is_live = self.busy.for_key.enter(task);
+        if is_live && backlog.shares_by_tag() {
+            *tags.entry(task.tag()).or_default() += 1;
+        }
+        is_live
+    }
+
+    /// Returns false if the task is a tombstone.
+    #[inline]
+    pub(super) fn stop_following(&self, tags: &mut Tags, task: &Task, owner: PoolId) -> bool {
+        if !tags.is_empty()
+            && let Entry::Occupied(mut own) = tags.entry(task.tag())
+        {
+            *own.get_mut() -= 1;
+            if *own.get() == 0 {
+                own.remove();
+            }
+        }
+        self.busy.for_key.leave(task, owner)
+    }
+}

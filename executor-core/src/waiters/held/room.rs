@@ -1,0 +1,92 @@
+//! Held tasks that wait for room: those that have come due, and those whose key has come free.
+//!
+//! They were accepted, so no policy is asked. They go ahead of newcomers, in lanes like the line's.
+
+use std::cmp::Reverse;
+
+use super::{Held, Moved, State};
+use crate::backlog::Backlog;
+use crate::sync::Deadline;
+use crate::sync::Ordering::{Relaxed, SeqCst};
+use crate::task::{Task, TaskInfo};
+
+impl Held {
+    /// Moves tasks into the queue, after one with these labels has `left` it or after any other change.
+    pub(crate) fn feed(&self, backlog: &Backlog, left: Option<TaskInfo>) -> Moved {
+        let (state, mut moved) = (&mut *self.busy.state.lock(), Moved::default());
+        state.ready.reopen(left.map(Into::into));
+        self.offer_ready(state, backlog, &mut moved);
+        moved
+    }
+
+    /// Puts a task that the pool owns into the queue, or else behind those that wait for room.
+    #[inline]
+    pub(super) fn enqueue(
+        &self,
+        state: &mut State,
+        backlog: &Backlog,
+        task: Task,
+        moved: &mut Moved,
+    ) {
+        let refused = match self.busy.for_room.len() {
+            0 => offer(backlog, task, moved).err(),
+            _ => Some(task),
+        };
+        if let Some(task) = refused {
+            self.line_up(state, backlog, task, moved);
+        }
+    }
+
+    #[cold]
+    fn line_up(&self, state: &mut State, backlog: &Backlog, task: Task, moved: &mut Moved) {
+        if !self.busy.for_room.enter(&task) {
+            return moved.spent.push(task);
+        }
+        moved.expires_next |= self.expiry.note(Deadline::at(task.deadline()));
+        let rank = (Reverse(backlog.queue().urgency(&task)), state.next_number());
+        state.ready.join(task.info().into(), rank, task);
+        self.publish_lack_of_room();
+        self.offer_ready(state, backlog, moved);
+    }
+
+    fn offer_ready(&self, state: &mut State, backlog: &Backlog, moved: &mut Moved) {
+        let (stock, queue) = (&self.busy.for_room, backlog.queue());
+        while let Some((rank, task)) = state.ready.grant() {
+            let labels = task.info().into();
+            let refused = match stock.leave(&task, self.pool) {
+                true => offer(backlog, task, moved).err(),
+                false => Some(task),
+            };
+            match refused {
+                Some(task) if stock.enter(&task) => {
+                    let is_capped = queue.len() < queue.capacity().limit();
+                    state.ready.rejoin(labels, rank, task, Some(is_capped));
+                    if !is_capped {
+                        break;
+                    }
+                }
+                gone => {
+                    state.ready.leave(labels, rank);
+                    moved.spent.extend(gone);
+                }
+            }
+        }
+        self.publish_lack_of_room();
+    }
+
+    pub(super) fn publish_lack_of_room(&self) {
+        let lacks_room = self.busy.for_room.len() > 0;
+        if self.lacks_room.load(Relaxed) != lacks_room {
+            self.lacks_room.store(lacks_room, SeqCst);
+        }
+    }
+}
+
+#[inline]
+fn offer(backlog: &Backlog, task: Task, moved: &mut Moved) -> Result<(), Task> {
+    let deadline = Deadline::at(task.deadline());
+    backlog.offer_accepted(task)?;
+    moved.queued = true;
+    moved.expires_next |= backlog.note_deadline(deadline);
+    Ok(())
+}

@@ -7,6 +7,7 @@ run from which it took more than half a percent is repeated, whatever its figure
 `agreement.py 2` takes other tasks."""
 
 import itertools
+import math
 import sys
 from pathlib import Path
 
@@ -15,11 +16,22 @@ from common import conclude, poolbench, rows, written
 seed = sys.argv[1] if len(sys.argv) > 1 else 1
 QUEUES = ["array", "linked", "synchronous", "priority"]
 POLICIES = ["abort", "caller-runs", "discard", "discard-oldest", "block"]
-# Threads, and the rate that keeps them or the cores fully busy.
+
+
+def capacity_of(threads, cores, computing, waiting):
+    """The tasks a second that always busy threads complete, by the product form of a closed network."""
+    ways = [
+        waiting ** (threads - n) / math.factorial(threads - n) * math.prod(computing / min(k + 1, cores) for k in range(n))
+        for n in range(threads + 1)
+    ]
+    return sum(min(n, cores) * way for n, way in enumerate(ways)) / sum(ways) / computing
+
+
+# Threads, and the most tasks a second that they can carry.
 WORKS = {
     "waiting": (4, 400, "work = 'sleep'\nmean = '10ms'"),
     "computing": (2, 400, "work = 'cpu'\nmean = '5ms'"),
-    "mixed": (6, 2000 / 3, "cpu_share = '33.3%'\nmean = '9ms'"),
+    "mixed": (6, capacity_of(6, 2, 0.003, 0.006), "cpu_share = '33.3%'\nmean = '9ms'"),
 }
 CLASSES = "class = [{ name = 'urgent', share = 1, priority = 1 }, { name = 'routine', share = 3 }]"
 

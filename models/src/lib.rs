@@ -8,6 +8,7 @@
 mod batches;
 mod hand_off;
 mod handle;
+mod keys;
 mod line;
 mod parking;
 mod retiring;
@@ -16,3 +17,4 @@ mod shutdown;
 mod stalls;
 mod starting;
 mod support;
+mod timers;

@@ -1,6 +1,7 @@
 //! A custom queue that serves tenants in turn, so that no task waits out another tenant's backlog.
 //!
-//! The slots are shared: one tenant can take them all, and the others are then refused.
+//! The slots are shared: one tenant can take them all, and the others are then refused. The shipped
+//! `FairQueue` prevents that, and shares by run time.
 
 use std::collections::{HashMap, VecDeque};
 use std::error::Error;
@@ -13,7 +14,7 @@ const CAPACITY: usize = 1024;
 
 /// A task's tag names its tenant.
 #[derive(Default)]
-struct FairQueue(SpinLock<Tenants>);
+struct RoundRobin(SpinLock<Tenants>);
 
 #[derive(Default)]
 struct Tenants {
@@ -23,7 +24,7 @@ struct Tenants {
     len: usize,
 }
 
-impl WorkQueue for FairQueue {
+impl WorkQueue for RoundRobin {
     fn offer(&self, task: Task) -> Result<(), Task> {
         let tenants = &mut *self.0.lock();
         if tenants.len == CAPACITY {
@@ -62,7 +63,7 @@ impl WorkQueue for FairQueue {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let pool = ThreadPool::builder(FairQueue::default(), Abort)
+    let pool = ThreadPool::builder(RoundRobin::default(), Abort)
         .threads(1)
         .build()?;
     // Holds the worker while the backlog builds.

@@ -5,21 +5,22 @@ use std::alloc::System;
 
 use cap::Cap;
 use poolsmith::policy::Abort;
-use poolsmith::queue::{LinkedQueue, PriorityQueue};
+use poolsmith::queue::{FairQueue, LinkedQueue, PriorityQueue};
 use poolsmith::{Task, WorkQueue};
 
 #[allow(unused, reason = "each test binary uses a part of it")]
 #[path = "pool/support.rs"]
 mod support;
-use support::{busy_pool, watched};
+use support::{HOUR, MOMENT, PATIENCE, busy_pool, watched};
 
 #[global_allocator]
 static HEAP: Cap<System> = Cap::new(System, usize::MAX);
 
 const MEGABYTE: usize = 1_000_000;
 
-fn unbounded_queues() -> [Box<dyn WorkQueue>; 2] {
+fn unbounded_queues() -> [Box<dyn WorkQueue>; 3] {
     [
+        Box::new(FairQueue::unbounded()),
         Box::new(LinkedQueue::unbounded()),
         Box::new(PriorityQueue::unbounded()),
     ]
@@ -51,10 +52,43 @@ fn a_queue_that_drains_without_emptying_gives_back_its_peak() {
     }
 }
 
+fn idle_keys_and_cancelled_timers_keep_next_to_nothing() {
+    for queue in unbounded_queues() {
+        // What the queue keeps of a burst is not for this test to judge.
+        (0..150_000).for_each(|_| queue.offer(Task::new(|| ())).unwrap());
+        while queue.poll().is_some() {}
+        let ((pool, hold), before) = (busy_pool(queue, Abort), HEAP.allocated());
+        (0..300_000).for_each(|n| _ = pool.task().key(n.min(150_000)).execute(|| ()).unwrap());
+        let later = |_| pool.task().after(HOUR).submit(|| ()).unwrap();
+        let timers = Vec::from_iter((0..300_000).map(later));
+        timers
+            .into_iter()
+            .skip(10)
+            .for_each(|it| assert!(it.cancel()));
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        let kept = HEAP.allocated().saturating_sub(before);
+        assert!(kept < MEGABYTE, "{kept} bytes in {pool:?}");
+    }
+}
+
+fn tenants_that_have_gone_are_forgotten() {
+    let (queue, before) = (FairQueue::unbounded(), HEAP.allocated());
+    for tag in 0..500_000 {
+        queue.offer(Task::new(|| ()).with_tag(tag)).unwrap();
+        queue.poll();
+        queue.ran(tag, MOMENT);
+    }
+    let kept = HEAP.allocated().saturating_sub(before);
+    assert!(kept < 6 * MEGABYTE, "{kept} bytes");
+}
+
 #[test]
 fn memory_follows_the_live_tasks() {
     watched(|| {
         a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size();
         a_queue_that_drains_without_emptying_gives_back_its_peak();
+        idle_keys_and_cancelled_timers_keep_next_to_nothing();
+        tenants_that_have_gone_are_forgotten();
     });
 }

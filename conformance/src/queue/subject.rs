@@ -28,7 +28,7 @@ impl Subject {
     pub(super) fn new(make: Make<'_, Queue>) -> Verdict<Self> {
         let queue = make();
         let subject = Self {
-            is_selective: queue.room() < queue.capacity().limit(),
+            is_selective: queue.shares_by_tag() || queue.room() < queue.capacity().limit(),
             queue,
             len: 0,
             workers: 0,

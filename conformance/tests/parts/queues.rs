@@ -4,7 +4,10 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{
+    ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
+    SynchronousQueue,
+};
 use poolsmith::{Capacity, CapacityError, Task, WorkQueue};
 use poolsmith_conformance::{Violation, check_queue};
 
@@ -21,6 +24,25 @@ fn the_shipped_queues_pass() -> Result<(), Violation> {
     check_queue(LinkedQueue::unbounded)?;
     check_queue(PriorityQueue::unbounded)?;
     check_queue(SynchronousQueue::new)
+}
+
+#[test]
+fn the_fair_queue_passes() -> Result<(), Violation> {
+    for capacity in [1, 2, 7, 64] {
+        check_queue(move || FairQueue::bounded(capacity).unwrap())?;
+    }
+    check_queue(|| FairQueue::bounded(7).unwrap().per_tag(3).weight(1, 4))?;
+    check_queue(|| FairQueue::bounded(7).unwrap().per_tag(7))?;
+    check_queue(FairQueue::unbounded)
+}
+
+#[test]
+fn the_queues_on_other_libraries_pass() -> Result<(), Violation> {
+    [1, 7, usize::MAX].into_iter().try_for_each(|capacity| {
+        check_queue(move || CrossbeamQueue::new(capacity).unwrap())?;
+        check_queue(move || FlumeQueue::new(capacity).unwrap())?;
+        check_queue(move || ConcurrentQueue::new(capacity).unwrap())
+    })
 }
 
 #[test]

@@ -65,44 +65,41 @@ impl Context {
         owner.pool() == self.pool.id || owner == PoolId::NONE && is_stopping()
     }
 
-    /// Whether this worker could run the task now. One that was handed off has a worker already.
+    /// Whether this worker could run the task now, or may be able to later.
     pub(crate) fn can_help(&self, cell: &CellRef) -> bool {
-        !self.pool.backlog.hands_off() && cell.is_unclaimed_in(self.pool.id)
+        let is_held = |owner: PoolId| owner.pool() == self.pool.id && owner.wait().is_some();
+        (cell.owner_if_unclaimed()).is_some_and(|owner| is_held(owner) || self.may_claim(owner))
     }
 
-    /// Whether its pool has the task, unstarted, outside the queue.
-    pub(crate) fn holds(&self, cell: &CellRef) -> bool {
-        (cell.owner_if_unclaimed())
-            .is_some_and(|it| it.pool() == self.pool.id && it.wait().is_some())
+    /// A task that was handed off has a worker already.
+    fn may_claim(&self, owner: PoolId) -> bool {
+        let pool = &self.pool;
+        owner == pool.id && !pool.backlog.hands_off() || owner == pool.id.waiting_for(Wait::Room)
     }
 
     /// Runs an unstarted task of its pool, or one that must come before it. Says whether it ran any.
     pub(crate) fn help(&self, cell: &CellRef, info: TaskInfo, key: Option<Key>) -> bool {
         let run_it = || {
-            let claimed = cell.claim_within(self.pool.id)?;
-            self.pool.add_tombstone();
+            let (claimed, owner) = cell.claim_within(|owner| self.may_claim(owner))?;
+            self.pool.add_tombstone(owner);
             with_stack(|| claimed.run(&Nested::new(&self.pool, Some((self, info)))));
             Some(())
         };
-        let owner = cell
-            .owner_if_unclaimed()
-            .filter(|it| it.pool() == self.pool.id);
-        match (owner.map(PoolId::wait), key) {
-            (None | Some(Some(Wait::Time)), _) => false,
-            (_, Some(key)) => self.help_key(key),
-            (Some(None), None) => {
-                self.can_help(cell) && (self.run_next_in_order() || run_it().is_some())
-            }
-            (Some(Some(_)), None) => self.run_next_as_last_resort(),
-        }
+        let is_due = self.can_help(cell) && cell.owner().wait() != Some(Wait::Time);
+        is_due
+            && key.map_or_else(
+                || self.run_next_in_order() || run_it().is_some(),
+                |key| self.help_key(key),
+            )
     }
 
     /// Runs the task whose turn it is at this key, or one that must come before it.
     pub(super) fn help_key(&self, key: Key) -> bool {
         let pool = &*self.pool;
         let run_first = || {
-            let (claimed, first, turn) = pool.held.claim_first(key)?;
-            pool.add_tombstone();
+            let claim = |cell: &CellRef| cell.claim_within(|owner| self.may_claim(owner));
+            let ((claimed, owner), first, turn) = pool.held.claim_first(key, claim)?;
+            pool.add_tombstone(owner);
             let run = |runner: &dyn Runner| match first.start_by.has_passed() {
                 false => claimed.run(runner),
                 true => {
@@ -113,32 +110,21 @@ impl Context {
             with_stack(|| key::during(turn, &Nested::new(pool, Some((self, first.info))), run));
             Some(())
         };
-        let could_claim = !pool.backlog.hands_off();
-        self.run_next_in_order()
-            || could_claim && run_first().is_some()
-            || self.run_next_as_last_resort()
+        self.run_next_in_order() || run_first().is_some() || self.run_next_as_last_resort()
     }
 
     /// When to try again after [`help`](Self::help) has found nothing to do. Nothing announces that a
     /// task has moved into the queue, or that its key has passed on.
-    pub(crate) fn next_look(&self, cell: &CellRef, has_key: bool) -> Deadline {
-        let owner = || {
-            cell.owner_if_unclaimed()
-                .filter(|it| it.pool() == self.pool.id)
-        };
-        match owner().map(PoolId::wait) {
-            None => Deadline::NEVER,
-            Some(None) if !has_key && !self.can_help(cell) => Deadline::NEVER,
-            Some(Some(Wait::Time)) => {
-                // In this order, so that it was among those that the schedule answers for.
-                let (next, owner) = (self.pool.schedule.next(), owner());
-                let is_pending = owner.and_then(PoolId::wait) == Some(Wait::Time);
-                match is_pending && !next.has_passed() {
-                    true => next,
-                    false => Deadline::after(HEAD_START),
-                }
-            }
-            Some(_) => Deadline::after(HEAD_START),
+    pub(crate) fn next_look(&self, cell: &CellRef) -> Deadline {
+        let is_pending = || cell.owner().wait() == Some(Wait::Time);
+        // In this order, so that the task is among those that the schedule answers for.
+        let due = is_pending()
+            .then(|| self.pool.schedule.next())
+            .filter(|_| is_pending());
+        match due.filter(|due| !due.has_passed()) {
+            _ if !self.can_help(cell) => Deadline::NEVER,
+            Some(due) => due,
+            None => Deadline::after(HEAD_START),
         }
     }
 
@@ -147,11 +133,21 @@ impl Context {
         self.pool.keeps_order() && self.run_next()
     }
 
-    /// For a task that it cannot reach, when every other worker waits too.
+    /// For the first task of a key that it cannot claim, when every other worker waits too.
     fn run_next_as_last_resort(&self) -> bool {
-        let pool = self.pool.census();
-        let is_last = || self.pool.stalls.reach(pool.workers.saturating_sub(1));
-        pool.serves_queue() && !pool.hands_off && is_last() && self.run_next()
+        let (pool, census) = (&*self.pool, self.pool.census());
+        let run_held = || {
+            pool.held
+                .take_next()
+                .map(|task| pool.run_here(task, Some(self)))
+        };
+        census.state < RunState::Stop
+            && pool.stalls.reach(census.workers.saturating_sub(1))
+            && if census.hands_off {
+                run_held().is_some()
+            } else {
+                self.run_next()
+            }
     }
 
     fn run_next(&self) -> bool {

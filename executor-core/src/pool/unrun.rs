@@ -25,18 +25,7 @@ pub(crate) fn revoke(owner: PoolId, claimed: Claimed, error: JoinError) {
     }
     // The handle comes first, since a destructor in the purge may wait for it.
     claimed.fail(error, &*pool);
-    match owner.wait() {
-        None => pool.add_tombstone(),
-        Some(Wait::Time) => {
-            let purged = pool.schedule.add_tombstone();
-            pool.record(Event::Scheduled);
-            pool.contain(|| drop(purged));
-        }
-        Some(wait) => {
-            let purged = pool.held.add_tombstone(wait);
-            pool.dispose_all(purged, Fate::Expired, || pool.refresh());
-        }
-    }
+    pool.add_tombstone(owner);
 }
 
 impl Shared {
@@ -75,7 +64,24 @@ impl Shared {
         tasks.into_iter().for_each(|task| self.dismiss(task, fate));
     }
 
-    pub(super) fn add_tombstone(&self) {
+    /// Counts the tombstone that a claim has left where the task's `owner` says.
+    #[inline]
+    pub(super) fn add_tombstone(&self, owner: PoolId) {
+        match owner.wait() {
+            None => self.add_queued_tombstone(),
+            Some(Wait::Time) => {
+                let purged = self.schedule.add_tombstone();
+                self.record(Event::Scheduled);
+                self.contain(|| drop(purged));
+            }
+            Some(wait) => {
+                let purged = self.held.add_tombstone(wait);
+                self.dispose_all(purged, Fate::Expired, || self.refresh());
+            }
+        }
+    }
+
+    fn add_queued_tombstone(&self) {
         let purged = self.backlog.add_tombstone();
         if purged.is_empty() {
             self.slot_freed(None);

@@ -153,7 +153,7 @@ impl<T> Handle<T> {
 
     /// For a group, whose other tasks may need help once this one has started.
     pub(super) fn help_or_wait(&self, worker: &pool::Context) -> Help {
-        let next_look = || self.terms.next_look(self.cell(), Some(worker));
+        let next_look = || worker.next_look(self.cell());
         let until = (!self.help(Some(worker))).then(next_look);
         until
             .filter(|it| !it.is_never())
@@ -188,7 +188,7 @@ impl<T> Awaited for &Handle<T> {
         match Handle::help(self, worker) {
             true => Help::Helped,
             false => {
-                let next_look = self.terms.next_look(self.cell(), worker);
+                let next_look = worker.map_or(Deadline::NEVER, |it| it.next_look(self.cell()));
                 Help::WaitUntil(until.map_or(next_look, |it| it.earlier(next_look)))
             }
         }

@@ -32,12 +32,6 @@ impl Terms {
             || handed_back() && revoke(cell, JoinError::Cancelled)
     }
 
-    /// When a `worker` should try to [`help`](Self::help) again.
-    pub(super) fn next_look(self, cell: &CellRef, worker: Option<&Context>) -> Deadline {
-        let has_key = self.key.is_some();
-        worker.map_or(Deadline::NEVER, |worker| worker.next_look(cell, has_key))
-    }
-
     /// Whether the task waits, or will wait, for a key that the calling thread holds.
     pub(super) fn is_behind_caller(self, cell: &CellRef) -> bool {
         let waits = |owner: &PoolId| matches!(owner.wait(), Some(Wait::Key | Wait::Time));

@@ -17,7 +17,11 @@ use crate::submitter::Submitter;
 
 impl Submitter<'_> {
     pub(crate) fn execute(&mut self, tasks: usize) {
-        let options = self.pool.task().priority(self.rng.i32(-2..=2));
+        let options = self
+            .pool
+            .task()
+            .priority(self.rng.i32(-2..=2))
+            .tag(self.rng.u32(..4));
         for _ in 0..tasks {
             let token = self.open().token();
             self.note(options.execute(|| token.run()));
@@ -56,7 +60,7 @@ impl Submitter<'_> {
         }
     }
 
-    fn join_or_drop(&mut self, slot: &Slot, handle: Handle<()>) {
+    pub(crate) fn join_or_drop(&mut self, slot: &Slot, handle: Handle<()>) {
         match self.rng.u8(..8) {
             0 => check(slot, handle.join()),
             1 => check(slot, pollster::block_on(handle)),
@@ -185,7 +189,10 @@ impl Submitter<'_> {
 
     pub(crate) fn tune(&mut self) {
         let (pool, rng) = (self.pool, &mut self.rng);
-        let resizable = matches!(self.plan.queue, Queue::Linked | Queue::Priority);
+        let resizable = matches!(
+            self.plan.queue,
+            Queue::Linked | Queue::Priority | Queue::Fair
+        );
         match (rng.u8(..8), self.plan.capacity) {
             (0, _) => pool.set_keep_alive(plan::keep_alive(rng)),
             (1, _) => pool.set_allow_core_timeout(rng.bool()),
@@ -205,7 +212,7 @@ impl Submitter<'_> {
 }
 
 /// A handle must tell the truth about its task, which has ended by then.
-fn check(slot: &Slot, result: Result<(), JoinError>) {
+pub(crate) fn check(slot: &Slot, result: Result<(), JoinError>) {
     let agrees = match result {
         Ok(()) | Err(JoinError::Panicked(_)) => slot.has_run(),
         Err(_) => slot.was_dropped(),

@@ -9,8 +9,10 @@
 mod bursts;
 mod footprint;
 mod ledger;
+mod ordered;
 mod plan;
 mod round;
+mod series;
 mod submitter;
 
 use std::num::NonZero;

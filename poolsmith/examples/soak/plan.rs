@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{
+    ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
+    SynchronousQueue,
+};
 use poolsmith::{Builder, Capacity, Growth, ThreadPool, WorkQueue};
 
 /// The longest round.
@@ -20,6 +23,9 @@ pub(crate) enum Queue {
     Linked,
     Priority,
     Synchronous,
+    Fair,
+    /// On one of the three other libraries.
+    Library,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +58,8 @@ pub(crate) struct Plan {
     pub(crate) tasks: usize,
     /// Whether the start hook panics on some threads.
     pub(crate) starts_fail: bool,
+    /// Whether a periodic task runs beside the others.
+    pub(crate) has_series: bool,
     pub(crate) seed: u64,
 }
 
@@ -62,7 +70,7 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
 
     let mut rng = Rng::with_seed(seed);
     (0_usize..).map(move |round| {
-        let queue = [Array, Linked, Priority, Synchronous][round % 4];
+        let queue = [Array, Linked, Priority, Synchronous, Fair, Library][round % 6];
         let policies = [
             Abort,
             CallerRuns,
@@ -74,7 +82,7 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
         let capacity = match (queue, rng.u8(..8)) {
             (Synchronous, _) => Capacity::Bounded(0),
             (_, 0..3) => rng.usize(1..8).into(),
-            (Linked | Priority, 3) => Capacity::Unbounded,
+            (Linked | Priority | Fair | Library, 3) => Capacity::Unbounded,
             _ => rng.usize(ROOMY..16 * ROOMY).into(),
         };
         // A tight queue switches threads every few tasks, so it gets as much time with fewer.
@@ -86,12 +94,13 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
         Plan {
             queue,
             capacity,
-            policy: policies[round / 4 % 6],
-            growth: [Growth::QueueFirst, Growth::ThreadsFirst][round / 24 % 2],
+            policy: policies[round / 6 % 6],
+            growth: [Growth::QueueFirst, Growth::ThreadsFirst][round / 36 % 2],
             ending: [Ending::Shutdown, Ending::ShutdownNow, Ending::Idle][rng.usize(..3)],
             submitters,
             tasks: rng.usize(most / 16..=most).max(128 * submitters),
             starts_fail: rng.u8(..4) == 0,
+            has_series: rng.u8(..4) == 0,
             seed: rng.u64(..),
         }
     })
@@ -105,6 +114,12 @@ impl Plan {
             Queue::Linked => Box::new(LinkedQueue::bounded(limit).unwrap()),
             Queue::Priority => Box::new(PriorityQueue::bounded(limit).unwrap()),
             Queue::Synchronous => Box::new(SynchronousQueue::new()),
+            Queue::Fair => Box::new(FairQueue::bounded(limit).unwrap().weight(1, 3)),
+            Queue::Library => match rng.u8(..3) {
+                0 => Box::new(CrossbeamQueue::new(limit).unwrap()),
+                1 => Box::new(FlumeQueue::new(limit).unwrap()),
+                _ => Box::new(ConcurrentQueue::new(limit).unwrap()),
+            },
         };
         let builder = match self.policy {
             Policy::Abort => ThreadPool::builder(queue, Abort),

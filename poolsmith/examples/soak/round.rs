@@ -12,6 +12,7 @@ use poolsmith::{DefaultThreadFactory, RunState, Stats};
 
 use crate::ledger::{Fates, Ledger};
 use crate::plan::{Ending, Plan, Policy};
+use crate::series::Series;
 use crate::submitter::{Report, Submitter};
 
 thread_local!(static HAS_STARTED: Cell<bool> = const { Cell::new(false) });
@@ -27,6 +28,8 @@ pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     let pool = builder.on_termination(move || _ = counter.fetch_add(1, Relaxed));
     let pool = Arc::new(pool.build().map_err(|error| error.to_string())?);
 
+    let series =
+        (plan.has_series).then(|| Series::start(&pool, Duration::from_micros(rng.u64(50..500))));
     let reports: Vec<_> = thread::scope(|scope| {
         let accounts = ledger.shares(plan.tasks, plan.submitters);
         let start = |(index, account)| {
@@ -37,6 +40,7 @@ pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
         threads.into_iter().map(|it| it.join().unwrap()).collect()
     });
     if plan.ending == Ending::Idle {
+        series.iter().for_each(Series::cancel);
         assert!(pool.wait_idle(Duration::MAX));
         pool.shutdown();
     }
@@ -49,7 +53,8 @@ pub(crate) fn run(plan: &Plan, ledger: Ledger) -> Result<Stats, String> {
     );
 
     let stats = pool.stats();
-    audit(plan, reports, failures.load(Relaxed), &stats).map(|()| stats)
+    let runs = series.map(|it| it.runs());
+    audit(plan, reports, failures.load(Relaxed), runs, &stats).map(|()| stats)
 }
 
 /// If starts are to fail, its hook panics on a third of the threads, and counts them.
@@ -65,33 +70,55 @@ fn factory(plan: &Plan, failures: Arc<AtomicU64>) -> DefaultThreadFactory {
 }
 
 /// Holds the pool's statistics against what the submitters and the ledger saw.
-fn audit(plan: &Plan, reports: Vec<Report>, failures: u64, stats: &Stats) -> Result<(), String> {
+fn audit(
+    plan: &Plan,
+    reports: Vec<Report>,
+    failures: u64,
+    runs: Option<u64>,
+    stats: &Stats,
+) -> Result<(), String> {
     let (mut fates, mut cancelled, mut drained, mut with_deadline) = (Fates::default(), 0, 0, 0);
+    let mut maybe_cancelled = 0;
     for report in reports {
+        maybe_cancelled += report.maybe_cancelled;
         report.account.audit(&mut fates)?;
         cancelled += report.cancelled;
         drained += report.drained;
         with_deadline += report.with_deadline;
     }
+    // A series has one last task, and loses others only to eviction.
+    let may_evict = plan.policy == Policy::DiscardOldest;
+    let last_run = u64::from(runs.is_some());
+    let lost_runs = last_run * (1 + if may_evict { stats.discarded } else { 0 });
+    fates.ran += runs.unwrap_or(0);
     let tasks = fates.ran + fates.dropped;
-    let left = (stats.threads + stats.active + stats.queued) as u64;
+    let left = (stats.threads + stats.active + stats.queued + stats.scheduled) as u64;
     // A pool that loses a task could otherwise balance its books under any of these headings.
-    let any_if = |allowed: bool| if allowed { fates.dropped } else { 0 };
+    let any_if = |allowed: bool| {
+        if allowed {
+            fates.dropped + lost_runs
+        } else {
+            0
+        }
+    };
     let may_discard = matches!(plan.policy, Policy::Discard | Policy::DiscardOldest);
     let may_drain = plan.ending == Ending::ShutdownNow;
     // A task that is cancelled after it was drained or evicted is counted as that.
-    let may_evict = plan.policy == Policy::DiscardOldest;
     let taken_first = stats.drained + if may_evict { stats.discarded } else { 0 };
     let surely_cancelled = cancelled.saturating_sub(taken_first);
     let figures = [
-        ("attempts", stats.attempts, tasks..=tasks),
-        ("settled", stats.settled(), tasks..=tasks),
+        ("attempts", stats.attempts, tasks..=tasks + lost_runs),
+        ("settled", stats.settled(), stats.attempts..=stats.attempts),
         (
             "ran",
             stats.completed + stats.panicked,
-            fates.ran..=fates.ran,
+            fates.ran..=fates.ran + last_run,
         ),
-        ("cancelled", stats.cancelled, surely_cancelled..=cancelled),
+        (
+            "cancelled",
+            stats.cancelled,
+            surely_cancelled..=cancelled + maybe_cancelled + last_run,
+        ),
         ("discarded", stats.discarded, 0..=any_if(may_discard)),
         ("expired", stats.expired, 0..=with_deadline),
         // Scoped tasks, and those that were cancelled meanwhile, are drained but not handed back.

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use poolsmith::{Admission, Rejected, RunState, ThreadPool};
 
 use crate::ledger::{Account, Promise, Slot};
+use crate::ordered::Strand;
 use crate::plan::{Ending, Plan};
 
 /// The longest burst of any call but `execute` and a swarm.
@@ -17,6 +18,8 @@ pub(crate) struct Report {
     pub(crate) account: Account,
     /// Tasks that it kept from starting.
     pub(crate) cancelled: u64,
+    /// Others that a shutdown before their time, or their scope, may have cancelled.
+    pub(crate) maybe_cancelled: u64,
     /// Tasks that `shutdown_now` handed to it.
     pub(crate) drained: u64,
     /// Tasks that it gave a deadline.
@@ -28,6 +31,7 @@ pub(crate) struct Submitter<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) rng: Rng,
     pub(crate) report: Report,
+    pub(crate) strands: [Arc<Strand>; 3],
 }
 
 impl<'a> Submitter<'a> {
@@ -40,6 +44,7 @@ impl<'a> Submitter<'a> {
         let report = Report {
             account,
             cancelled: 0,
+            maybe_cancelled: 0,
             drained: 0,
             with_deadline: 0,
         };
@@ -48,6 +53,7 @@ impl<'a> Submitter<'a> {
             plan,
             rng,
             report,
+            strands: Default::default(),
         }
     }
 
@@ -80,7 +86,7 @@ impl<'a> Submitter<'a> {
 
     fn burst(&mut self) {
         let tasks = self.rng.usize(1..=BURST);
-        match self.rng.u8(..16) {
+        match self.rng.u8(..22) {
             0 => self.submit_and_cancel(tasks),
             1 => self.submit_async(tasks),
             2 => self.scope(tasks),
@@ -93,6 +99,11 @@ impl<'a> Submitter<'a> {
                 let futures = self.rng.usize(1..=SWARM.min(self.report.account.left()));
                 self.swarm(futures);
             }
+            9 | 10 => self.keyed(tasks),
+            11 => self.keyed_swarm(tasks),
+            12 if !self.plan.allows_meetings() => self.nested_waits(tasks),
+            13 => self.delayed(tasks),
+            14 => self.cancelled_scope(tasks),
             _ => {
                 let longest = (self.plan.tasks / 64).min(self.report.account.left());
                 let tasks = self.rng.usize(1..=longest);

@@ -3,6 +3,7 @@
 mod callbacks;
 mod closures;
 mod factories;
+mod held_model;
 mod nesting;
 mod panics;
 mod pool_model;

@@ -168,4 +168,37 @@ watched_tests! {
         eventually(|| !pool.shutdown_now().is_empty());
         assert_eq!((failure(handle.join()).as_str(), finish(&pool).drained), ("Dropped", 1));
     }
+
+    fn the_error_of_a_start_hook_reaches_whoever_finds_no_worker_and_the_task_comes_back() {
+        use std::error::Error;
+        use std::io::{self, ErrorKind::ConnectionRefused};
+
+        let connect = |index| if index < 2 { Err(io::Error::from(ConnectionRefused)) } else { Ok(()) };
+        let factory = DefaultThreadFactory::new().try_on_start(connect);
+        let pool = sized(linked(4), 1, 1).thread_factory(factory).build().unwrap();
+        assert_eq!(pool.try_prestart().unwrap_err().kind(), ConnectionRefused);
+        let rejected = pool.execute(|| ()).unwrap_err();
+        assert_eq!(rejected.reason(), poolsmith::Reason::NoThread);
+        let cause = rejected.source().and_then(|it| it.downcast_ref::<io::Error>());
+        assert_eq!(cause.map(io::Error::kind), Some(ConnectionRefused));
+
+        pool.execute_task(rejected.into_task()).unwrap();
+        assert_eq!(pool.stats().failed_starts, 2);
+        assert_fates!(pool, completed: 1, rejected: 1);
+    }
+
+    fn beside_a_worker_no_submitter_waits_for_a_start_hook_and_its_error_loses_no_task() {
+        let release = Hold(Event::default());
+        let released = release.0.clone();
+        let factory = DefaultThreadFactory::new().try_on_start(move |index| {
+            (index != 1).then_some(()).ok_or_else(|| released.wait()).map_err(|()| "down")
+        });
+        let pool = sized(linked(4), 2, 2).thread_factory(factory).build().unwrap();
+        run(&pool, || ());
+        let second = pool.submit(|| ()).unwrap();
+        drop(release);
+        second.join().unwrap();
+        assert_eq!(pool.stats().failed_starts, 1);
+        assert_fates!(pool, completed: 2);
+    }
 }

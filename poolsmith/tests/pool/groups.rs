@@ -251,4 +251,16 @@ watched_tests! {
         drop(map);
         assert_fates!(pool, completed: 2, cancelled: 2);
     }
+
+    fn a_group_can_refuse_or_wait_for_room_without_blocking() {
+        let (pool, hold) = full_pool(linked(1), poolsmith::policy::Block::forever());
+        let mut group = pool.group();
+        assert_eq!(group.try_submit(|| 0).unwrap_err().reason(), poolsmith::Reason::Saturated);
+        assert!(Wakes::new().poll(&mut Box::pin(group.submit_async(|| 1))).is_pending());
+        assert!(group.is_empty());
+        drop(hold);
+        let index = pollster::block_on(group.submit_async(|| 2)).unwrap();
+        assert!(group.map(|(index, result)| (index, result.unwrap())).eq([(index, 2)]));
+        assert_fates!(pool, completed: 3, rejected: 1, cancelled: 1);
+    }
 }

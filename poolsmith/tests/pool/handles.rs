@@ -259,4 +259,28 @@ watched_tests! {
         outer.join().unwrap();
         assert_eq!(log.entries(), [false, false, true]);
     }
+
+    fn any_number_of_cancel_handles_outlive_the_handle() {
+        let pool = fixed(1);
+        let (running, queued) = (sleeper(&pool), pool.submit(|| ()).unwrap());
+        let stops = Vec::from_iter((0..1000).map(|_| queued.cancel_handle().clone()));
+        drop(queued);
+        assert!(!stops[0].is_finished() && stops[1].cancel() && !stops[2].cancel());
+        assert!(stops[3].is_finished() && !running.cancel_handle().cancel());
+        assert!(running.join().unwrap());
+    }
+
+    fn an_error_that_is_no_panic_has_no_payload() {
+        let (pool, _hold) = busy_pool(linked(1), poolsmith::policy::Abort);
+        let queued = pool.submit(|| ()).unwrap();
+        queued.cancel();
+        let error = queued.join().unwrap_err().try_into_panic().unwrap_err();
+        assert!(error.is_cancelled() && !error.is_panic());
+    }
+
+    fn an_interrupt_as_an_io_error_is_not_one_that_readers_try_again() {
+        let error = std::io::Error::from(poolsmith::Interrupted);
+        assert_ne!(error.kind(), std::io::ErrorKind::Interrupted);
+        assert_eq!(error.downcast::<poolsmith::Interrupted>().unwrap(), poolsmith::Interrupted);
+    }
 }

@@ -245,4 +245,27 @@ watched_tests! {
             expected.iter().all(|line| page.contains(line))
         });
     }
+
+    fn metrics_have_help_texts_the_settings_and_the_troubles() {
+        let recorder = PrometheusBuilder::new().build_recorder();
+        let factory = poolsmith::DefaultThreadFactory::new().on_start(|index| assert!(index > 0));
+        let builder = sized(linked(32), 1, 3).name("p").thread_factory(factory).metrics();
+        let pool = metrics::with_local_recorder(&recorder, || builder.build().unwrap());
+        let shows = |series: &[(&str, &str)]| {
+            let page = recorder.handle().render();
+            for (name, value) in series {
+                assert!(page.contains(&format!("poolsmith_{name}{{pool=\"p\"}} {value}\n")), "{page}");
+            }
+            assert_eq!(page.matches("# HELP").count(), page.matches("# TYPE").count());
+        };
+        shows(&[("capacity", "32"), ("core_threads", "1"), ("max_threads", "3")]);
+        run(&pool, || ());
+        pool.task().after(HOUR).execute(|| ()).unwrap();
+        pool.resize(2, 2).unwrap();
+        pool.set_queue_capacity(usize::MAX).unwrap();
+        shows(&[("capacity", "inf"), ("core_threads", "2"), ("max_threads", "2"), ("scheduled", "1")]);
+        shows(&[("failed_starts_total", "1"), ("stray_panics_total", "1")]);
+        finish(&pool);
+        shows(&[("capacity", "0"), ("max_threads", "0"), ("scheduled", "0")]);
+    }
 }

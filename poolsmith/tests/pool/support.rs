@@ -8,8 +8,11 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 use std::{panic, pin::Pin, thread};
 
-use poolsmith::policy::Abort;
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
+use poolsmith::queue::{
+    ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
+    SynchronousQueue,
+};
 use poolsmith::{
     Builder, Handle, JoinError, Rejected, RejectionPolicy, Stats, TaskBuilder, ThreadPool,
     WorkQueue,
@@ -18,6 +21,8 @@ use poolsmith::{
 /// Far longer than any step takes on a loaded machine. Reaching it means a hang.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) const FOREVER: Duration = Duration::MAX;
+/// A delay that no test outlasts.
+pub(crate) const HOUR: Duration = Duration::from_hours(1);
 /// For waits that are meant to run out.
 pub(crate) const MOMENT: Duration = Duration::from_millis(5);
 
@@ -93,8 +98,13 @@ pub(crate) fn held_task() -> (impl FnOnce() + Send, Event, Hold) {
 /// Occupies one worker, and returns once the worker is inside the task.
 #[track_caller]
 pub(crate) fn occupy(pool: &ThreadPool) -> Hold {
+    occupy_with(pool.task())
+}
+
+#[track_caller]
+pub(crate) fn occupy_with(options: TaskBuilder<'_>) -> Hold {
     let (task, started, hold) = held_task();
-    pool.try_execute(task).unwrap();
+    options.try_execute(task).unwrap();
     started.wait();
     hold
 }
@@ -209,6 +219,43 @@ pub(crate) fn all_queues(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
     let mut queues = storing_queues(capacity);
     queues.push(Box::new(SynchronousQueue::new()));
     queues
+}
+
+/// The queues on other libraries, which keep a dead task's slot.
+pub(crate) fn library_queues(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
+    vec![
+        Box::new(CrossbeamQueue::new(capacity).unwrap()),
+        Box::new(FlumeQueue::new(capacity).unwrap()),
+        Box::new(ConcurrentQueue::new(capacity).unwrap()),
+    ]
+}
+
+/// Every queue that stores tasks, and holds `capacity` of one tag.
+pub(crate) fn every_storing_queue(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
+    let mut queues = storing_queues(capacity);
+    queues.push(Box::new(fair(capacity).per_tag(capacity)));
+    queues.extend(library_queues(capacity));
+    queues
+}
+
+pub(crate) fn every_queue(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
+    let mut queues = every_storing_queue(capacity);
+    queues.push(Box::new(SynchronousQueue::new()));
+    queues
+}
+
+pub(crate) fn fair(capacity: usize) -> FairQueue {
+    FairQueue::bounded(capacity).unwrap()
+}
+
+pub(crate) fn every_policy() -> [Box<dyn RejectionPolicy>; 5] {
+    [
+        Box::new(Abort),
+        Box::new(Block::forever()),
+        Box::new(CallerRuns),
+        Box::new(Discard),
+        Box::new(DiscardOldest),
+    ]
 }
 
 /// Ends the pool, and checks that every attempt met one fate.

@@ -104,7 +104,7 @@ impl Shares {
                 self.len -= 1;
                 self.now = self.now.max(tenant.time);
                 let charge = tenant.charge(self.usual);
-                if tenant.tasks.is_empty() && listed > 1 {
+                if tenant.is_new() && tenant.tasks.is_empty() && listed > 1 {
                     // Time must pass even if each task is a new tenant's, or the old ones would starve.
                     self.now += VirtualTime::from(
                         u64::try_from(charge).unwrap_or(u64::MAX) / listed as u64,

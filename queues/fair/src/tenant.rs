@@ -46,6 +46,11 @@ impl Tenant {
         }
     }
 
+    /// Whether none of its tasks has ended.
+    pub(crate) fn is_new(&self) -> bool {
+        self.usual.is_none()
+    }
+
     pub(crate) fn is_idle(&self) -> bool {
         !self.is_listed && self.running == 0
     }

@@ -206,7 +206,7 @@ impl<T> Group<'_, T> {
     /// The first task below `end` that `worker` could run, now or once the pool holds it no longer.
     fn oldest_unstarted(&mut self, worker: &Context, end: usize) -> Option<usize> {
         for (&index, handle) in self.pending.range(self.helped..end.max(self.helped)) {
-            if worker.holds(handle.cell()) || worker.can_help(handle.cell()) {
+            if worker.can_help(handle.cell()) {
                 return Some(index);
             }
             // This ends a task that is late, or that a stopped pool has handed back.

@@ -194,7 +194,7 @@ impl Awaited for &Scope<'_, '_> {
             return Help::WaitUntil(Deadline::NEVER);
         };
         while terms.help(&cell, worker) {}
-        let next_look = terms.next_look(&cell, worker);
+        let next_look = worker.map_or(Deadline::NEVER, |it| it.next_look(&cell));
         if !next_look.is_never() {
             return Help::WaitUntil(next_look);
         }

@@ -77,6 +77,11 @@ pub fn park_timeout(limit: Duration) {
         park();
     } else if !std::mem::take(&mut *current().parker.token.lock()) {
         clock::advance(limit);
+        // A thread that looks again on a timer must not keep the CPU from the one that it waits for.
+        loom::thread_local!(static TIMEOUTS: Cell<u32> = Cell::new(0));
+        if TIMEOUTS.with(|count| count.replace(count.get() + 1)) >= FREE_YIELDS {
+            loom::thread::yield_now();
+        }
     }
 }
 

@@ -70,10 +70,6 @@ impl CellRef {
         })
     }
 
-    pub(crate) fn is_unclaimed_in(&self, pool: PoolId) -> bool {
-        self.owner_if_unclaimed() == Some(pool)
-    }
-
     /// Whether the closure is running further down this thread's own stack.
     pub(crate) fn encloses_caller(&self) -> bool {
         let is_this =
@@ -99,10 +95,13 @@ impl CellRef {
         Some((Claimed(self.share()), before.owner()))
     }
 
-    /// Claims the closure for a waiting worker of `pool`, if that is where the task is.
-    pub(crate) fn claim_within(&self, pool: PoolId) -> Option<Claimed> {
-        self.claim_if(Claim::Joiner, |owner| owner == pool).ok()?;
-        Some(Claimed(self.share()))
+    /// Claims the closure for a waiting worker, if its owner is `allowed`, and names that owner.
+    pub(crate) fn claim_within(
+        &self,
+        allowed: impl Fn(PoolId) -> bool,
+    ) -> Option<(Claimed, PoolId)> {
+        let before = self.claim_if(Claim::Joiner, allowed).ok()?;
+        Some((Claimed(self.share()), before.owner()))
     }
 
     pub(crate) fn interrupt(&self) {

@@ -12,7 +12,7 @@ use super::strands::{First, Follower};
 use super::{Held, Moved};
 use crate::backlog::Backlog;
 use crate::sync::Deadline;
-use crate::task::cell::Claimed;
+use crate::task::cell::CellRef;
 use crate::task::{Key, PoolId, Task, Turn};
 use crate::waiters::Labels;
 
@@ -176,13 +176,17 @@ impl Held {
         true
     }
 
-    /// Claims the first task of a key from within the queue. The claim gets a new turn, so that the
+    /// Has the first task of a key claimed where it waits. The claim gets a new turn, so that the
     /// tombstone ends nothing.
-    pub(crate) fn claim_first(&self, key: Key) -> Option<(Claimed, First, Turn)> {
+    pub(crate) fn claim_first<C>(
+        &self,
+        key: Key,
+        claim: impl FnOnce(&CellRef) -> Option<C>,
+    ) -> Option<(C, First, Turn)> {
         let state = &mut *self.busy.state.lock();
         let number = state.next_number();
         let strand = state.strands.get(key)?;
-        let claimed = strand.first.as_ref()?.cell.claim_within(self.pool)?;
+        let claimed = claim(&strand.first.as_ref()?.cell)?;
         strand.number = number;
         Some((claimed, strand.first.take()?, Turn { key, number }))
     }

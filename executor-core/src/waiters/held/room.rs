@@ -19,6 +19,17 @@ impl Held {
         moved
     }
 
+    /// Removes the task that is next to get room, for a worker to run. It may be a tombstone.
+    pub(crate) fn take_next(&self) -> Option<Task> {
+        let state = &mut *self.busy.state.lock();
+        state.ready.reopen(None);
+        let (rank, task) = state.ready.grant()?;
+        state.ready.leave(task.info().into(), rank);
+        self.busy.for_room.leave(&task, self.pool);
+        self.publish_lack_of_room();
+        Some(task)
+    }
+
     /// Puts a task that the pool owns into the queue, or else behind those that wait for room.
     #[inline]
     pub(super) fn enqueue(

@@ -89,17 +89,21 @@ impl Strand {
 }
 
 #[derive(Default)]
-pub(super) struct Strands(HashMap<Key, Strand>);
+pub(super) struct Strands {
+    by_key: HashMap<Key, Strand>,
+    /// Since the table last shrank. Its own `capacity` falls with removals, though its memory does not.
+    peak: usize,
+}
 
 impl Strands {
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.by_key.len()
     }
 
     /// Makes `turn` the first of an idle key, or else returns the key's strand as the error.
     #[inline]
     pub(super) fn begin(&mut self, turn: Turn) -> Result<&mut Strand, &mut Strand> {
-        match self.0.entry(turn.key) {
+        match self.by_key.entry(turn.key) {
             Entry::Occupied(busy) => Err(busy.into_mut()),
             Entry::Vacant(idle) => Ok(idle.insert(Strand {
                 number: turn.number,
@@ -111,21 +115,23 @@ impl Strands {
 
     #[inline]
     pub(super) fn get(&mut self, key: Key) -> Option<&mut Strand> {
-        self.0.get_mut(&key)
+        self.by_key.get_mut(&key)
     }
 
     #[inline]
     pub(super) fn end(&mut self, key: Key) {
-        self.0.remove(&key);
-        if self.0.capacity() > SMALL.max(16 * self.0.len()) {
-            self.0.shrink_to(SMALL.max(2 * self.0.len()) / 2);
+        self.peak = self.peak.max(self.by_key.len());
+        self.by_key.remove(&key);
+        if self.peak > SMALL.max(16 * self.by_key.len()) {
+            self.peak = self.by_key.len();
+            self.by_key.shrink_to(SMALL.max(2 * self.peak));
         }
     }
 
     /// Removes the accepted followers that `leaves` picks, and returns them in order of submission.
     pub(super) fn extract(&mut self, leaves: impl Fn(&Task) -> bool) -> Vec<Task> {
         let mut left = Vec::new();
-        for strand in self.0.values_mut() {
+        for strand in self.by_key.values_mut() {
             for (number, follower) in std::mem::take(&mut strand.followers) {
                 match follower {
                     Follower::Accepted(task) if leaves(&task) => left.push((number, task)),

@@ -13,8 +13,8 @@ import java.util.stream.LongStream;
  * taken on a new pool, and is answered by a line of figures.
  */
 public final class Peers {
-    static final int CHUNK = 128, SHARED_CHUNK = 1024;
-    static final long PROMPTLY = 20_000, AT_LEISURE = 1_000_000, SETTLE = 2_000_000;
+    static final int CHUNK = 128, SHARED_CHUNK = 1024, FIRING = 2000;
+    static final long PROMPTLY = 20_000, AT_LEISURE = 1_000_000, SETTLE = 2_000_000, FIRING_GAP = 150_000;
 
     /** Longs between two that must not share a cache line. */
     static final int PAD = 16;
@@ -44,7 +44,8 @@ public final class Peers {
             long length = Long.parseLong(fields[8]);
             var trial = new Peers(arguments[0], fields);
             trial.start();
-            trial.measure(length / 4);
+            if (trial.load.equals("pending")) trial.timers(trial.size / 100);
+            else trial.measure(length / 4);
             String figures = trial.measure(length);
             trial.stop();
             System.out.println(figures);
@@ -68,6 +69,14 @@ public final class Peers {
             // Its documentation advises first in, first out for event-style tasks.
             boolean fifo = !load.equals("join") && !load.equals("tree");
             pool = new ForkJoinPool(workers, ForkJoinPool.defaultForkJoinWorkerThreadFactory, null, fifo);
+            return;
+        }
+        if (name.startsWith("jdk-scheduled")) {
+            var scheduler = new ScheduledThreadPoolExecutor(workers);
+            scheduler.setRemoveOnCancelPolicy(name.endsWith("removing"));
+            scheduler.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+            scheduler.prestartAllCoreThreads();
+            pool = scheduler;
             return;
         }
         BlockingQueue<Runnable> queue = switch (name) {
@@ -102,6 +111,7 @@ public final class Peers {
             case "burst", "cold" -> bursts(length);
             case "paced" -> paced(length);
             case "tree" -> trees(length);
+            case "pending" -> timers(size);
             default -> throw new IllegalArgumentException(load);
         };
     }
@@ -231,6 +241,31 @@ public final class Peers {
             awaitCompleted(before + tasks, 5 * PROMPTLY);
         } while (System.nanoTime() < start + length);
         return cost(start, tasks);
+    }
+
+    String timers(int pending) {
+        var scheduler = (ScheduledExecutorService) pool;
+        var handles = new ScheduledFuture<?>[pending];
+        long start = System.nanoTime();
+        for (int id = 0; id < pending; id++) {
+            long far = 3_600_000 + Integer.remainderUnsigned(id * 0x9E3779B1, 3_600_000);
+            handles[id] = scheduler.schedule((Callable<Job>) new Job(id, 0), far, TimeUnit.MILLISECONDS);
+        }
+        double schedule = (double) (System.nanoTime() - start) / pending;
+
+        stamps = new long[FIRING * PAD];
+        long total = completed() + FIRING, first = System.nanoTime() + 10 * SETTLE;
+        for (int id = 0; id < FIRING; id++) {
+            scheduler.schedule((Callable<Job>) new Job(id, 0), first + id * FIRING_GAP - System.nanoTime(), TimeUnit.NANOSECONDS);
+        }
+        awaitCompleted(total, 50 * AT_LEISURE);
+        long[] late = new long[FIRING];
+        Arrays.setAll(late, id -> stamps[id * PAD] - (first + id * FIRING_GAP));
+
+        start = System.nanoTime();
+        for (var handle : handles) handle.cancel(false);
+        double cancel = (double) (System.nanoTime() - start) / pending;
+        return "ns/schedule=" + schedule + ";ns/cancel=" + cancel + ";us late at p99=" + micros(late, 0.99);
     }
 
     interface Producer {

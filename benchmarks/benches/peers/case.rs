@@ -17,13 +17,14 @@ pub(crate) enum Queue {
     Unbounded,
     HandOff,
     Priority(Levels, Option<usize>),
+    Fair(usize),
 }
 
 impl Queue {
     /// How many tasks may wait before a producer is held back.
     pub(crate) fn capacity(self) -> Option<usize> {
         match self {
-            Self::Array(capacity) | Self::Linked(capacity) => Some(capacity),
+            Self::Array(capacity) | Self::Linked(capacity) | Self::Fair(capacity) => Some(capacity),
             Self::Unbounded => None,
             Self::HandOff => Some(0),
             Self::Priority(_, capacity) => capacity,
@@ -42,6 +43,7 @@ impl Queue {
             Self::Array(_) => "array",
             Self::Linked(_) | Self::Unbounded => "linked",
             Self::HandOff => "synchronous",
+            Self::Fair(_) => "fair",
             Self::Priority(Levels::Five, _) => "five-levels",
             Self::Priority(Levels::Distinct, _) => "distinct",
         }
@@ -80,6 +82,12 @@ impl fmt::Display for Service {
 pub(crate) enum Load {
     /// Producers execute tasks as fast as the pool takes them.
     Flood,
+    /// A flood whose tasks have this many keys in turn.
+    Keyed(u32),
+    /// A flood whose tasks have this many tags in turn.
+    Tenants(u32),
+    /// This many tasks are scheduled for later, a few others fire, and all are cancelled.
+    Timers(u32),
     /// Each producer submits this many tasks, then joins them all, over and over.
     Join(u32),
     /// Each producer is a tokio runtime with this many tasks, which await one call after another.
@@ -105,6 +113,9 @@ impl Load {
     pub(crate) fn parts(self) -> (&'static str, u32) {
         match self {
             Self::Flood => ("flood", 0),
+            Self::Keyed(keys) => ("keys", keys),
+            Self::Tenants(tags) => ("tenants", tags),
+            Self::Timers(pending) => ("pending", pending),
             Self::Join(tasks) => ("join", tasks),
             Self::Await(callers) => ("await", callers),
             Self::Burst(tasks) => ("burst", tasks),
@@ -116,6 +127,11 @@ impl Load {
             Self::SubmitAllocations => ("submit", 0),
             Self::Backlog(tasks) => ("backlog", tasks),
         }
+    }
+
+    /// Whether it asks no more of a pool than to run tasks.
+    pub(crate) fn is_plain(self) -> bool {
+        !matches!(self, Self::Keyed(_) | Self::Tenants(_) | Self::Timers(_))
     }
 
     /// Whether the figures are times. The others are counts, which one round settles.
@@ -151,6 +167,9 @@ pub(crate) mod metric {
     pub(crate) const CPU: &str = "CPU us/task";
     pub(crate) const DELAY: &str = "us to start";
     pub(crate) const TAIL: &str = "us at p99.9";
+    pub(crate) const SCHEDULE: &str = "ns/schedule";
+    pub(crate) const CANCEL: &str = "ns/cancel";
+    pub(crate) const LATE: &str = "us late at p99";
     pub(crate) const WAKE_UPS: &str = "wake-ups/s";
     pub(crate) const ALLOCATIONS: &str = "allocations/task";
     pub(crate) const BYTES: &str = "bytes/task";

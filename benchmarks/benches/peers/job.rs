@@ -97,6 +97,11 @@ impl Job {
         Self { stamp, ..self }
     }
 
+    /// A key or a tag. Successive jobs take them in turn.
+    pub(crate) fn one_of(self, count: u32) -> u32 {
+        self.id as u32 % count
+    }
+
     /// A scrambled priority. An odd multiplier keeps different ids apart.
     pub(crate) fn priority(self, levels: Levels) -> i32 {
         let scrambled = (self.id as u32).wrapping_mul(0x9E37_79B1);

@@ -1,10 +1,10 @@
 //! The cases and their targets.
 
 use crate::case::Levels::{Distinct, Five};
-use crate::case::Queue::{Array, HandOff, Linked, Priority, Unbounded};
+use crate::case::Queue::{Array, Fair, HandOff, Linked, Priority, Unbounded};
 use crate::case::metric::*;
 use crate::case::{Against, Case, Check, Load, Queue, Service, Setting, Target};
-use crate::pools::{BARE_CORES, FORK_JOIN};
+use crate::pools::{BARE_CORES, FORK_JOIN, SCHEDULED, TEN_TENANTS};
 
 const NO_SLOWER: Target = Target::Ratio(1.0);
 const WITHIN_A_TENTH: Target = Target::Ratio(1.0 / 1.1);
@@ -38,6 +38,12 @@ pub(crate) fn all() -> Vec<Row> {
         check(COST, Target::Unset),
     ];
     let like_a_channel = [Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) }];
+    // scheduled-thread-pool only marks a cancelled task, so it gets lines of its own.
+    let timers = [(SCHEDULE, 2.0), (CANCEL, 2.0), (LATE, 1.0)].map(|(metric, ratio)| [
+        Check { against: Against::Only(SCHEDULED), ..check(metric, Target::Ratio(ratio)) },
+        Check { against: Against::PeersExcept(SCHEDULED), ..check(metric, Target::Ratio(ratio)) },
+    ]);
+    let like_ten = [Check { against: Against::Only(TEN_TENANTS), ..check(COST, Target::Ratio(0.5)) }];
     vec![
         row("bounded", "Tiny tasks, bounded with back-pressure")
             .with(Flood, &times(4.0), &[
@@ -68,6 +74,13 @@ pub(crate) fn all() -> Vec<Row> {
             .with(Join(1), &times(2.0), &[(Unbounded, 1, 1), (Array(1024), 1, 16), (Unbounded, 4, 4)]),
         row("tokio", "Tokio tasks that await one offloaded call after another")
             .with(Await(48), &times(1.5), &[(Unbounded, 1, 2), (Array(1024), 1, 1), (Unbounded, 2, 4)]),
+        row("keys", "Order by key")
+            .with(Keyed(10), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)])
+            .with(Keyed(100_000), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)]),
+        row("timers", "Timers")
+            .with(Timers(1_000_000), timers.as_flattened(), &[(Unbounded, 1, 2)]),
+        row("tenants", "The fair queue with 10,000 tenants, against itself with 10")
+            .with(Tenants(10_000), &like_ten, &[(Fair(1024), 1, 2), (Fair(65_536), 1, 2), (Fair(65_536), 4, 8)]),
         row("blocked", "Hundreds of blocked submitters")
             .with(Flood, &like_a_channel, &[(Array(16), 180, 2)])
             .serving(cpu(2))

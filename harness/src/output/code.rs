@@ -85,10 +85,18 @@ fn queue_code(pool: &Pool) -> Option<String> {
         Capacity::Bounded(slots) => Some(format!("{queue}::bounded({slots})?")),
         Capacity::Unbounded => Some(format!("{queue}::unbounded()")),
     };
+    let adapter = |queue: &str| match pool.capacity? {
+        Capacity::Bounded(slots) => Some(format!("{queue}::new({slots})?")),
+        Capacity::Unbounded => Some(format!("{queue}::new(usize::MAX)?")),
+    };
     match pool.queue.as_str() {
         "array" => Some(format!("ArrayQueue::new({})?", pool.slots())),
         "linked" => sized("LinkedQueue"),
         "priority" => sized("PriorityQueue"),
+        "fair" => sized("FairQueue"),
+        "crossbeam" => adapter("CrossbeamQueue"),
+        "flume" => adapter("FlumeQueue"),
+        "concurrent-queue" => adapter("ConcurrentQueue"),
         "synchronous" => Some("SynchronousQueue::new()".into()),
         _ => None,
     }

@@ -24,6 +24,7 @@ pub(super) struct Job {
     /// False once the client has given up on it, and after it has ended.
     pub is_awaited: bool,
     pub in_caller: bool,
+    pub was_queued: bool,
     pub timeout: Nanos,
     pub deadline: Nanos,
     pub started: Nanos,
@@ -58,6 +59,7 @@ impl Job {
             retry: 0,
             is_awaited: true,
             in_caller: false,
+            was_queued: false,
             timeout: NEVER,
             deadline: NEVER,
             started: NEVER,

@@ -56,8 +56,7 @@ impl World<'_> {
                 continue;
             };
             self.line.insert(place, Waiter { task, ..waiter });
-            // A queue that has room may refuse one task and take the next, as with quotas.
-            if self.pool.queue.room() == 0 {
+            if self.pool.is_full() {
                 break;
             }
             place += 1;

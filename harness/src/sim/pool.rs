@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use poolsmith::rules::{self, Census};
 use poolsmith::{Capacity, Stats, Task, WorkQueue};
@@ -12,6 +12,7 @@ use crate::plan;
 
 pub(super) struct Pool {
     pub queue: Rc<dyn WorkQueue>,
+    shares_by_tag: bool,
     census: Census,
     /// When each parked worker parked. As in the core, the latest is woken first.
     parked: VecDeque<Nanos>,
@@ -43,6 +44,7 @@ impl Pool {
         census.hands_off = queue.capacity() == Capacity::Bounded(0);
         census.workers = census.core;
         let pool = Self {
+            shares_by_tag: queue.shares_by_tag(),
             queue: queue.into(),
             census,
             parked: vec![0; census.core].into(),
@@ -116,6 +118,19 @@ impl Pool {
         let found = self.queued > 0 && self.queue.poll().is_some();
         self.queued -= usize::from(found);
         found
+    }
+
+    /// A task that came from the queue has kept its worker for so long.
+    #[inline(always)]
+    pub(super) fn ran(&self, tag: u32, elapsed: Nanos) {
+        if self.shares_by_tag {
+            self.queue.ran(tag, Duration::from_nanos(elapsed));
+        }
+    }
+
+    /// Whether it would refuse any task. A queue with quotas may refuse one and take the next.
+    pub(super) fn is_full(&self) -> bool {
+        self.queue.room() == 0 && self.queued >= self.queue.capacity().limit()
     }
 
     #[inline]

@@ -36,7 +36,7 @@ impl World<'_> {
                 self.pool.park(self.agenda.now);
                 return self.watch_keep_alive();
             }
-            let started = self.known(id).is_some_and(|id| self.start(id, has_slept));
+            let started = self.known(id).is_some_and(|id| self.take(id, has_slept));
             if !started {
                 self.pool.offer_services();
             }
@@ -45,6 +45,17 @@ impl World<'_> {
                 return;
             }
         }
+    }
+
+    /// Starts a job that came from the queue, which may want to hear how long it runs.
+    #[inline(always)]
+    fn take(&mut self, id: JobId, has_slept: bool) -> bool {
+        self.jobs[id].was_queued = true;
+        let started = self.start(id, has_slept);
+        if !started {
+            self.pool.ran(self.jobs[id].task.details.tag, 0);
+        }
+        started
     }
 
     /// A worker is done with a task.
@@ -127,6 +138,10 @@ impl World<'_> {
                         .after(wait.saturating_add(overheads), Event::Waited, next);
                 }
             }
+        }
+        if job.was_queued {
+            self.pool
+                .ran(job.task.details.tag, self.agenda.now - job.started);
         }
         if job.in_caller {
             let producer = job.producer;

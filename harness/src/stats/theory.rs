@@ -7,6 +7,16 @@ use super::{Group, Row};
 use crate::plan::{Arrivals, Clock, Service};
 use crate::store::Run;
 
+/// Those that give each slot to any task.
+const PLAIN_QUEUES: [&str; 7] = [
+    "array",
+    "linked",
+    "priority",
+    "synchronous",
+    "crossbeam",
+    "flume",
+    "concurrent-queue",
+];
 /// Longer queues than this are left unchecked; a short trial does not settle in them anyway.
 const LONGEST_QUEUE: usize = 100_000;
 /// The most that a queue may lose to wake-ups alone, for the model to describe it.
@@ -45,7 +55,7 @@ impl Fit {
             && (load.backend, load.clients.key(), pool.start_within) == (None, None, None)
             && pool.core_threads == pool.max_threads
             && pool.slots() <= LONGEST_QUEUE
-            && ["array", "linked", "priority", "synchronous"].contains(&pool.queue.as_str())
+            && PLAIN_QUEUES.contains(&pool.queue.as_str())
             && ["abort", "discard"].contains(&pool.policy.as_str());
         if !applies {
             return None;

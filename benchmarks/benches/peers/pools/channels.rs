@@ -6,7 +6,7 @@ use super::{Pool, await_by_reply, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::Job;
 
-type Boxed = Box<dyn FnOnce() + Send>;
+pub(super) type Boxed = Box<dyn FnOnce() + Send>;
 
 /// Results come back on crossbeam channels, whose receivers spin before they park.
 pub(super) fn crossbeam(case: &Case) -> Box<dyn Pool> {

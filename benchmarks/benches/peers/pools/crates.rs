@@ -7,7 +7,7 @@ use std::time::Duration;
 use qubit_executor::service::{ExecutorService, SubmissionError};
 use qubit_thread_pool::FixedThreadPool;
 
-use super::{Pool, await_by_reply, await_each, join_by_reply, submit_all};
+use super::{Delayed, Pool, await_by_reply, await_each, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::{Job, Work};
 
@@ -152,5 +152,23 @@ fn retry_while_saturated<T>(submit: impl Fn() -> Result<T, SubmissionError>) -> 
             Err(SubmissionError::Saturated) => thread::yield_now(),
             outcome => return outcome.unwrap(),
         }
+    }
+}
+
+pub(super) fn scheduled(case: &Case) -> Box<dyn Pool> {
+    Box::new(scheduled_thread_pool::ScheduledThreadPool::new(
+        case.workers,
+    ))
+}
+
+impl Pool for scheduled_thread_pool::ScheduledThreadPool {
+    fn execute(&self, job: Job) {
+        self.execute(move || job.run());
+    }
+
+    fn schedule_all(&self, jobs: Delayed<'_>) -> Box<dyn FnOnce()> {
+        let handles =
+            Vec::from_iter(jobs.map(|(delay, job)| self.execute_after(delay, move || job.run())));
+        Box::new(|| handles.into_iter().for_each(|handle| handle.cancel()))
     }
 }

@@ -1,6 +1,6 @@
 //! The pools in the comparison, and the cases that each one takes part in.
 
-use super::{Pool, channels, crates, heap, ours};
+use super::{Pool, channels, crates, heap, keys, ours};
 use crate::case::{Against, Case, Load, Queue};
 use crate::job::Job;
 
@@ -8,6 +8,9 @@ pub(crate) const OURS: &str = "poolsmith";
 /// Poolsmith in another build of this benchmark.
 pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const FORK_JOIN: &str = "jdk-forkjoin";
+pub(crate) const SCHEDULED: &str = "scheduled-thread-pool";
+/// Poolsmith, with ten tenants whatever the case says.
+pub(crate) const TEN_TENANTS: &str = "ten-tenants";
 /// Not a pool but a yardstick: one thread on each core runs tasks in a loop.
 pub(crate) const BARE_CORES: &str = "bare-cores";
 
@@ -72,7 +75,11 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     rust("rusty_pool", crates::rusty_pool, unbounded),
     rust("threadfin", crates::threadfin, fifo),
     rust("qubit", crates::qubit, buffered),
-    rust("mutex-heap", heap::build, |case| !fifo(case)),
+    rust("mutex-heap", heap::build, |case| case.queue.levels().is_some()),
+    rust("mutex-keys", keys::taking_turns, |case| matches!(case.load, Load::Keyed(_))),
+    rust("mutex-keys-draining", keys::draining, |case| matches!(case.load, Load::Keyed(_))),
+    rust(SCHEDULED, crates::scheduled, timers),
+    rust(TEN_TENANTS, ours::with_ten_tenants, |case| matches!(case.load, Load::Tenants(_))),
     rust(BARE_CORES, |_| Box::new(BareCores), |case| {
         case.checks.iter().any(|check| check.against == Against::Only(BARE_CORES))
     }),
@@ -81,6 +88,8 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     jdk("jdk-synchronous", |case| case.queue == Queue::HandOff),
     jdk("jdk-priority", |case| matches!(case.queue, Queue::Priority(_, None))),
     jdk(FORK_JOIN, unbounded),
+    jdk("jdk-scheduled", timers),
+    jdk("jdk-scheduled-removing", timers),
 ];
 
 /// The entrants of a comparison between two builds.
@@ -116,7 +125,7 @@ const fn jdk(name: &'static str, suits: fn(&Case) -> bool) -> Entrant {
 }
 
 fn fifo(case: &Case) -> bool {
-    case.queue.levels().is_none()
+    case.queue.levels().is_none() && case.load.is_plain()
 }
 
 fn buffered(case: &Case) -> bool {
@@ -124,5 +133,9 @@ fn buffered(case: &Case) -> bool {
 }
 
 fn unbounded(case: &Case) -> bool {
-    case.queue == Queue::Unbounded
+    fifo(case) && case.queue == Queue::Unbounded
+}
+
+fn timers(case: &Case) -> bool {
+    matches!(case.load, Load::Timers(_))
 }

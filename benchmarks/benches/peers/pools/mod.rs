@@ -4,13 +4,17 @@ mod channels;
 mod crates;
 mod entrants;
 mod heap;
+mod keys;
 mod ours;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::job::{Job, Work, now};
 
-pub(crate) use entrants::{BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, Runtime, TWO_BUILDS};
+pub(crate) use entrants::{
+    BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, Runtime, SCHEDULED, TEN_TENANTS, TWO_BUILDS,
+};
 
 pub(crate) trait Pool: Send + Sync {
     /// Hands over a job, waiting for room if the queue is bounded.
@@ -33,7 +37,14 @@ pub(crate) trait Pool: Send + Sync {
     fn await_all(&'static self, _callers: u32, _deadline: u64) -> u64 {
         unreachable!("no case awaits this pool")
     }
+
+    /// Schedules each job after its delay. The result cancels them all, and drops their handles.
+    fn schedule_all(&self, _jobs: Delayed<'_>) -> Box<dyn FnOnce()> {
+        unreachable!("no case asks this pool for timers")
+    }
 }
+
+pub(crate) type Delayed<'a> = &'a mut dyn ExactSizeIterator<Item = (Duration, Job)>;
 
 /// Calls between two looks at the clock.
 const AWAITED_CHUNK: u64 = 16;

@@ -1,11 +1,11 @@
-//! Poolsmith, with default settings and the blocking policy.
+//! Poolsmith, with the blocking policy and room for more timers than a case has.
 
 use poolsmith::policy::Block;
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{ArrayQueue, FairQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
 use poolsmith::{ThreadPool, WorkQueue};
 
-use super::{Pool, await_each, submit_all};
-use crate::case::{Case, Levels, Queue};
+use super::{Delayed, Pool, await_each, submit_all};
+use crate::case::{Case, Levels, Load, Queue};
 use crate::job::Job;
 
 pub(super) fn build(case: &Case) -> Box<dyn Pool> {
@@ -16,16 +16,31 @@ pub(super) fn build(case: &Case) -> Box<dyn Pool> {
         Queue::HandOff => on(SynchronousQueue::new(), case),
         Queue::Priority(_, Some(capacity)) => on(PriorityQueue::bounded(capacity).unwrap(), case),
         Queue::Priority(_, None) => on(PriorityQueue::unbounded(), case),
+        Queue::Fair(capacity) => on(FairQueue::bounded(capacity).unwrap(), case),
     };
-    match case.queue.levels() {
-        Some(levels) => Box::new(Prioritised { pool, levels }),
-        None => Box::new(pool),
+    match (case.queue.levels(), case.load) {
+        (Some(levels), _) => Box::new(Prioritised { pool, levels }),
+        (_, Load::Keyed(keys)) => Box::new(Keyed(pool, keys)),
+        (_, Load::Tenants(tags)) => Box::new(Tagged(pool, tags)),
+        _ => Box::new(pool),
     }
+}
+
+pub(super) fn with_ten_tenants(case: &Case) -> Box<dyn Pool> {
+    let load = Load::Tenants(10);
+    build(&Case {
+        load,
+        ..case.clone()
+    })
 }
 
 fn on(queue: impl WorkQueue, case: &Case) -> ThreadPool {
     let builder = ThreadPool::builder(queue, Block::forever());
-    builder.threads(case.workers).build().unwrap()
+    builder
+        .threads(case.workers)
+        .max_timers(2_000_000)
+        .build()
+        .unwrap()
 }
 
 impl Pool for ThreadPool {
@@ -46,6 +61,37 @@ impl Pool for ThreadPool {
             let handle = self.submit_async(move || job.call()).await.unwrap();
             handle.await.unwrap()
         })
+    }
+
+    fn schedule_all(&self, jobs: Delayed<'_>) -> Box<dyn FnOnce()> {
+        let schedule =
+            |(delay, job): (_, Job)| self.task().after(delay).submit(move || job.run()).unwrap();
+        let handles = Vec::from_iter(jobs.map(schedule));
+        Box::new(|| handles.into_iter().for_each(|handle| _ = handle.cancel()))
+    }
+}
+
+struct Keyed(ThreadPool, u32);
+
+impl Pool for Keyed {
+    fn execute(&self, job: Job) {
+        self.0
+            .task()
+            .key(job.one_of(self.1))
+            .execute(move || job.run())
+            .unwrap();
+    }
+}
+
+struct Tagged(ThreadPool, u32);
+
+impl Pool for Tagged {
+    fn execute(&self, job: Job) {
+        self.0
+            .task()
+            .tag(job.one_of(self.1))
+            .execute(move || job.run())
+            .unwrap();
     }
 }
 

@@ -59,9 +59,11 @@ pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
     let build = || build(case);
     let pool = || &*Box::leak(build());
     let figures = match case.load {
-        Load::Flood => warmed(pool(), length, |pool, length| {
-            times::flood(pool, producers, work, length)
-        }),
+        Load::Flood | Load::Keyed(_) | Load::Tenants(_) => {
+            warmed(pool(), length, |pool, length| {
+                times::flood(pool, producers, work, length)
+            })
+        }
         Load::Join(tasks) => warmed(pool(), length, |pool, length| {
             times::join(pool, producers, tasks, length)
         }),
@@ -80,6 +82,11 @@ pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
         Load::Tree(depth) => warmed(times::plant(build()), length, |pool, length| {
             times::trees(pool, depth, length)
         }),
+        Load::Timers(pending) => {
+            let pool = started(pool(), case);
+            times::timers(pool, pending / 100);
+            times::timers(pool, pending)
+        }
         Load::Idle => counts::idle(started(pool(), case)),
         Load::ExecuteAllocations => counts::execute_allocations(started(pool(), case)),
         Load::SubmitAllocations => counts::submit_allocations(started(pool(), case)),

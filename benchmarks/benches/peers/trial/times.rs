@@ -117,6 +117,41 @@ pub(super) fn paced(pool: &dyn Pool, rate: u32, length: Duration) -> Figures {
     ]
 }
 
+/// The timers that fire while the others are pending, and the time between two of them.
+const FIRING: u64 = 2000;
+const FIRING_GAP: u64 = 150_000;
+
+pub(super) fn timers(pool: &dyn Pool, pending: u32) -> Figures {
+    let each = |start: u64| (now() - start) as f64 / f64::from(pending);
+    // From one hour to two, in no order.
+    let far = |id: u32| {
+        Duration::from_millis(3_600_000 + u64::from(id.wrapping_mul(0x9E37_79B1) % 3_600_000))
+    };
+    let start = now();
+    let cancel = pool
+        .schedule_all(&mut (0..pending).map(|id| (far(id), Job::new(id.into(), Work::Nothing))));
+    let schedule = each(start);
+
+    let (stamps, total, first) = (stamps(FIRING), completed() + FIRING, after(10 * SETTLE));
+    let due = |id: usize| first + id as u64 * FIRING_GAP;
+    let near = |(id, stamp)| {
+        let delay = Duration::from_nanos(due(id).saturating_sub(now()));
+        (delay, Job::new(0, Work::Nothing).stamping(stamp))
+    };
+    let _handles = pool.schedule_all(&mut stamps.iter().enumerate().map(near));
+    await_completed(total, 50 * AT_LEISURE);
+    let late = |(id, stamp): (_, &Slot)| micros_between(due(id), stamp.load(Relaxed));
+    let late = quantile(stamps.iter().enumerate().map(late).collect(), 0.99);
+
+    let start = now();
+    cancel();
+    vec![
+        (metric::SCHEDULE, schedule),
+        (metric::CANCEL, each(start)),
+        (metric::LATE, late),
+    ]
+}
+
 /// Makes `pool` the one that [`trees`] grow in.
 pub(super) fn plant(pool: Box<dyn Pool>) -> &'static dyn Pool {
     &**TREE_POOL.get_or_init(|| pool)

@@ -2,7 +2,8 @@
 
     task_for_task.py TRACE [flags that read it, such as --unit s or --mean 2s]
 
-Without a trace it makes a bursty one."""
+Without a trace it makes a bursty one. Simulators order events at one instant each in their own way, so
+for a trace of whole milliseconds pass `--tick 1ms`, which spreads its arrivals."""
 
 import random
 import sys

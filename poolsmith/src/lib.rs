@@ -68,6 +68,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../docs/services.md")]
+    struct Services;
     #[doc = include_str!("../../docs/java.md")]
     struct Java;
     #[doc = include_str!("../../docs/parts.md")]

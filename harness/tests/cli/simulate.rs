@@ -252,3 +252,21 @@ fn discard_oldest_is_skipped_on_a_queue_that_cannot_evict() {
         .tells("has no `evict`");
     assert_eq!(sandbox.rows("out/summary.csv").len(), 1);
 }
+
+#[test]
+fn the_fair_queue_shares_simulated_run_time_where_the_others_share_losses() {
+    // The long tasks alone would take the two threads five times over.
+    let classes = "class = [{ name = 'long', tag = 1, mean = '10ms' }, { name = 'short', tag = 2, mean = '500us' }]";
+    let pool = "[pool]\nqueue = ['fair', 'crossbeam', 'flume', 'concurrent-queue']\ncapacity = 256\nthreads = 2";
+    let load = format!("[[workload]]\nrate = 2000\nservice = 'constant'\n{classes}");
+    let sandbox = Sandbox::with_plan(&format!(
+        "overheads = 'off'\nduration = '10s'\ntrials = 1\n{pool}\n{load}"
+    ));
+    sandbox.run("simulate plan.toml -o out").exits(0);
+    let rows = sandbox.rows("out/classes.csv");
+    let short = Vec::from_iter(rows.iter().filter(|row| row.text("class") == "short"));
+    assert_eq!(short.len(), 4);
+    for row in short {
+        assert_eq!(row.number("loss_ratio") == 0.0, row.text("queue") == "fair");
+    }
+}

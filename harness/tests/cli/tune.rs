@@ -190,8 +190,9 @@ fn candidates_follow_from_the_load() {
 
 #[test]
 fn a_pool_that_has_passed_when_the_budget_ends_is_unconfirmed_and_no_miss() {
-    // Two trials fit, and the thousand that are asked for do not.
-    let sandbox = Sandbox::with_plan(QUICK);
+    // Two trials fit, and the thousand that are asked for do not. The loop is closed, so that no
+    // stall of the machine can look like a backlog.
+    let sandbox = Sandbox::with_plan(&format!("{QUICK}[[workload]]\narrivals = 'closed'"));
     let line = "tune plan.toml --measure --latency-p50 1min --threads 64 --trials 1000 --budget 10s -o out";
     let ended = sandbox
         .run(line)

@@ -76,8 +76,10 @@ fn tenants_that_have_gone_are_forgotten() {
     let (queue, before) = (FairQueue::unbounded(), HEAP.allocated());
     for tag in 0..500_000 {
         queue.offer(Task::new(|| ()).with_tag(tag)).unwrap();
-        queue.poll();
-        queue.ran(tag, MOMENT);
+        match tag < 250_000 {
+            true => queue.ran(queue.poll().unwrap().tag(), MOMENT),
+            false => drop(queue.evict(&Task::new(|| ())).unwrap()),
+        }
     }
     let kept = HEAP.allocated().saturating_sub(before);
     assert!(kept < 6 * MEGABYTE, "{kept} bytes");

@@ -7,7 +7,7 @@ use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::Deadline;
 use crate::task::{Reason, Rejected, Task, Turn};
-use crate::waiters::{First, Hold, Labels, Mode, Taken};
+use crate::waiters::{First, Hold, Mode, Taken};
 
 /// What a submitting call does about a saturated pool.
 #[derive(Clone, Copy)]
@@ -142,7 +142,7 @@ impl Shared {
     fn try_admit_once(&self, task: Task, standing: Standing) -> Option<Rejected> {
         if standing == Standing::Newcomer {
             self.feed(Some(task.info()));
-            if !self.line.lets_pass(self, Labels::of(&task)) {
+            if !self.line.lets_pass(self, self.labels(&task, None)) {
                 return Some(self.refusal(task, None));
             }
         }

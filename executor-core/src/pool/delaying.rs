@@ -59,6 +59,7 @@ impl Shared {
         self.after_move(moved, || self.summon_worker());
         self.grow_for_held();
         self.record(Event::Changed);
+        self.changed.notify();
     }
 
     /// Refuses further delayed tasks. Those that are due go on, and the others are returned.

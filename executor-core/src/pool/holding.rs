@@ -1,5 +1,7 @@
 //! Accepted tasks that wait outside the queue, and threads that wait for a key.
 
+use std::task::Waker;
+
 use super::helping::HEAD_START;
 use super::{Answer, Context, Shared, worker_of};
 use crate::parts::Admission;
@@ -7,7 +9,7 @@ use crate::rules::RunState;
 use crate::sync::{Deadline, Parker};
 use crate::task::key::caller_holds_a_key;
 use crate::task::{Fate, Reason, Rejected, Task, TaskInfo, Turn};
-use crate::waiters::{Labels, Moved};
+use crate::waiters::{Labels, Moved, Slots};
 
 impl Shared {
     /// Gives free slots to the held tasks that lack one.
@@ -27,11 +29,10 @@ impl Shared {
     #[inline]
     pub(super) fn end_turn(&self, turn: Turn, summon: impl FnOnce()) {
         let moved = self.held.end_turn(&self.backlog, turn);
-        let (freed_slot, reserved) = (moved.freed_slot, moved.reserved);
+        let freed_slot = moved.freed_slot;
         self.after_move(moved, summon);
-        if freed_slot || reserved.is_some() {
-            self.line
-                .slot_freed(self, Some(reserved.unwrap_or_else(Labels::default)));
+        if freed_slot.is_some() {
+            self.line.slot_freed(self, freed_slot);
             self.grow_for_held();
         }
     }
@@ -44,7 +45,7 @@ impl Shared {
         if moved.queued && self.is_unattended() {
             summon();
         }
-        moved.waker.into_iter().for_each(std::task::Waker::wake);
+        moved.waker.into_iter().for_each(|waker| self.wake(waker));
         if let Some(ended) = moved.ended {
             self.contain(|| drop(ended));
         }
@@ -53,11 +54,19 @@ impl Shared {
         }
     }
 
+    /// Of a task that has its turn, if it has a key. `waker` is woken when it is the first of that.
+    pub(super) fn labels(&self, task: &Task, waker: Option<&Waker>) -> Labels {
+        let is_behind = |turn| !self.held.is_first(turn, waker.cloned());
+        Labels {
+            info: task.info(),
+            is_behind_key: task.turn().is_some_and(is_behind),
+        }
+    }
+
     /// Whether the task is behind another of its key, and the calling thread must not wait for that.
     /// Two threads that each hold a key could otherwise wait for each other's.
     pub(super) fn may_not_wait_for_key(&self, task: &Task) -> bool {
-        let is_behind = |turn| !self.held.is_first(turn, None);
-        caller_holds_a_key(self.id) && task.turn().is_some_and(is_behind)
+        caller_holds_a_key(self.id) && self.labels(task, None).is_behind_key
     }
 
     /// Runs a task that is in no queue on the calling thread, in its turn. It counts no refusal.

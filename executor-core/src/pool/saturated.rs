@@ -9,7 +9,6 @@ use crate::parts::{Admission, SaturatedPool, Saturation};
 use crate::stats::{Event, Stats};
 use crate::sync::Deadline;
 use crate::task::{Fate, Incident, Reason, Rejected, Runner, Task, Turn};
-use crate::waiters::Labels;
 
 /// How often a policy is told to retry without an eviction. Only other submitters, who keep taking
 /// the slots that workers free, make it come to that; or a queue that cannot take the task at all.
@@ -27,7 +26,7 @@ struct Saturated<'a> {
     has_evicted: Cell<bool>,
     /// A task that the policy meant to run, but that may not wait for its key.
     refusal: Cell<Option<Rejected>>,
-    /// The task's turn, until the pool has the task again.
+    /// The task's turn, which ends with the policy's call unless the task is admitted.
     turn: Cell<Option<Turn>>,
 }
 
@@ -57,7 +56,6 @@ impl Shared {
             Admission::Discarded => Fate::Discarded,
         });
         view.uncounted.set(view.uncounted.get().and(fate));
-        view.turn.set(view.turn.get().filter(|_| fate.is_some()));
         result
     }
 }
@@ -74,7 +72,8 @@ impl Saturated<'_> {
 
     fn is_worth_a_retry(&self, newcomer: &Task) -> bool {
         let pool = self.pool;
-        let has_room = pool.queue().room() > 0 && pool.line.lets_pass(pool, Labels::of(newcomer));
+        let has_room =
+            pool.queue().room() > 0 && pool.line.lets_pass(pool, pool.labels(newcomer, None));
         has_room && self.retries.replace((self.retries.get() + 1).min(RETRIES)) < RETRIES
     }
 
@@ -114,7 +113,11 @@ impl Saturation for Saturated<'_> {
             return true;
         }
         let follower = newcomer.turn().and_then(|turn| pool.held.evict(turn.key));
-        let Some(victim) = follower.or_else(|| pool.backlog.evict(newcomer)) else {
+        // Another tenant's slot is of no use to a task that its own tenant's bound keeps from waiting.
+        let is_in_vain =
+            || pool.backlog.shares_by_tag() && pool.labels(newcomer, None).is_behind_key;
+        let from_queue = || (!is_in_vain()).then(|| pool.backlog.evict(newcomer))?;
+        let Some(victim) = follower.or_else(from_queue) else {
             // The workers may have emptied the queue meanwhile.
             return queue.is_empty() && self.is_worth_a_retry(newcomer);
         };

@@ -175,7 +175,7 @@ impl Shared {
     #[inline]
     pub(super) fn slot_freed(&self, left: Option<TaskInfo>) {
         self.feed(left);
-        self.line.slot_freed(self, left.map(Into::into));
+        self.line.slot_freed(self, left);
     }
 
     pub(super) fn refresh_but_line(&self) {

@@ -247,7 +247,11 @@ impl ThreadPool {
     #[must_use]
     pub fn wait_idle(&self, limit: Duration) -> bool {
         let pool = &*self.shared;
-        let looks_idle = || pool.is_drained() && pool.idle.parked() == pool.control.threads();
+        let looks_idle = || {
+            !pool.schedule.next().has_passed()
+                && pool.is_drained()
+                && pool.idle.parked() == pool.control.threads()
+        };
         // Twice, since a worker may queue a task and leave between the two halves of one look.
         let is_idle = || looks_idle() && looks_idle();
         worker_of(pool.id).is_none() && pool.changed.wait_until(Deadline::after(limit), is_idle)

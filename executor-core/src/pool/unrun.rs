@@ -72,7 +72,10 @@ impl Shared {
             Some(Wait::Time) => {
                 let purged = self.schedule.add_tombstone();
                 self.record(Event::Scheduled);
-                self.contain(|| drop(purged));
+                if !purged.is_empty() {
+                    self.changed.notify();
+                    self.contain(|| drop(purged));
+                }
             }
             Some(wait) => {
                 let purged = self.held.add_tombstone(wait);

@@ -10,7 +10,7 @@ use crate::panic::Panic;
 use crate::stats::Event;
 use crate::sync::{self, Deadline, Parker, thread_local};
 use crate::task::{Fate, PoolId, Reason, Rejected, Task};
-use crate::waiters::{Alarm, Labels, Mode, Patience, Place};
+use crate::waiters::{Alarm, Mode, Patience, Place};
 
 thread_local!(static UNBLOCKABLE: Cell<PoolId> = const { Cell::new(PoolId::NONE) });
 
@@ -24,6 +24,9 @@ impl Shared {
         patience: Patience,
         waker: &Waker,
     ) -> Answer {
+        // A task whose turn has come needs a slot of another kind, and lines up for that afresh.
+        let labels = self.labels(&task, Some(waker));
+        place.take_if(|place| place.labels() != labels);
         if place.is_none() {
             task = match self.try_admit(task, Standing::Newcomer) {
                 Err(rejected) => rejected.if_saturated()?,
@@ -35,7 +38,7 @@ impl Shared {
         }
         self.without_blocking(|| {
             let place = place.get_or_insert_with(|| {
-                let rank = (Labels::of(&task), self.queue().urgency(&task));
+                let rank = (labels, self.queue().urgency(&task));
                 self.line.join(self, rank, patience, waker.clone())
             });
             self.watch_expiry();

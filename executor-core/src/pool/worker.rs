@@ -105,7 +105,7 @@ impl<'a> WorkerLoop<'a> {
 
     fn announce_slot(&mut self, left: TaskInfo) {
         let pool = self.pool;
-        pool.line.slot_freed(pool, Some(left.into()));
+        pool.line.slot_freed(pool, Some(left));
         if pool.line.mode() == Mode::Batching {
             // The other workers free slots too, so look again when half of this one's share is free.
             let share = || pool.refill() / (2 * pool.census().workers);

@@ -59,6 +59,11 @@ impl<'pool> TaskBuilder<'pool> {
         Self { pool, options }
     }
 
+    /// Whether the calling thread is within a task that has the same key.
+    pub(super) fn has_callers_key(self) -> bool {
+        (self.options.key).is_some_and(|key| key.is_held_by_caller(self.pool.id))
+    }
+
     /// Sets how urgent the task is, for a queue that orders by it. Higher runs first, and the
     /// default is 0.
     #[inline]

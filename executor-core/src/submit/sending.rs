@@ -101,7 +101,14 @@ impl<'pool> TaskBuilder<'pool> {
             Some(Some(deadline)) => task.with_deadline(deadline),
             _ => task,
         };
-        self.pool.admit_in_order(task, ASK_POLICY)
+        // The policy of another pool may be the caller, and that pool still keeps the task's turn.
+        let turn = task.turn();
+        self.pool
+            .admit_in_order(task, ASK_POLICY)
+            .map_err(|mut rejected| {
+                turn.inspect(|turn| rejected.task_mut().number(turn.number));
+                rejected
+            })
     }
 
     #[inline]

@@ -23,13 +23,18 @@ impl Terms {
         let Some(worker) = worker else {
             return false;
         };
-        if self.is_behind_caller(cell) {
-            return revoke(cell, JoinError::Deadlock);
+        if self.fail_if_behind_caller(cell) {
+            return true;
         }
         // Whoever stopped the pool may hold the task until this thread has ended.
         let handed_back = || pool::is_stopping() && cell.owner() == PoolId::NONE;
         worker.help(cell, self.info, self.key)
             || handed_back() && revoke(cell, JoinError::Cancelled)
+    }
+
+    /// For a caller that would wait for it without a limit.
+    pub(super) fn fail_if_behind_caller(self, cell: &CellRef) -> bool {
+        self.is_behind_caller(cell) && revoke(cell, JoinError::Deadlock)
     }
 
     /// Whether the task waits, or will wait, for a key that the calling thread holds.

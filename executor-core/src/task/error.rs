@@ -85,6 +85,10 @@ impl Rejected {
         }
     }
 
+    pub(crate) fn task_mut(&mut self) -> &mut Task {
+        &mut self.task
+    }
+
     /// Why the task was refused.
     #[inline]
     pub fn reason(&self) -> Reason {

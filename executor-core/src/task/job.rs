@@ -1,7 +1,7 @@
 //! What a [`Task`](super::Task) can hold, and whom it tells as it runs.
 
 use super::cell::Ticket;
-use super::{Fate, Outcome, PoolId, Turn};
+use super::{Fate, Outcome, PoolId, Turn, key};
 use crate::panic::{Panic, contain};
 use crate::sync::Deadline;
 
@@ -110,10 +110,17 @@ impl<J: Job> Job for Expiring<J> {
         if !self.deadline.has_passed() {
             return self.job.run(runner);
         }
-        (self.job.turn().into_iter()).for_each(|turn| runner.report(Incident::TurnEnded(turn)));
-        match self.job.ticket() {
-            Some(ticket) => ticket.expire(runner),
-            None => runner.report(Incident::Skipped(Fate::Expired)),
+        let turn = self.job.turn();
+        let expire = |runner: &dyn Runner| {
+            match self.job.ticket() {
+                Some(ticket) => ticket.expire(runner),
+                None => runner.report(Incident::Skipped(Fate::Expired)),
+            }
+            runner.contain(|| drop(self.job));
+        };
+        match turn {
+            Some(turn) => key::during(turn, runner, expire),
+            None => expire(runner),
         }
         None
     }

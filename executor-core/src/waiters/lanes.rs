@@ -8,27 +8,22 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
-use crate::task::{Task, TaskInfo};
+use crate::task::TaskInfo;
 
 /// What decides whether the pool takes a task that it has slots for.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Labels {
-    /// The number of its turn, or 0. So each keyed task has a lane to itself.
-    pub(crate) turn: u64,
     pub(crate) info: TaskInfo,
-}
-
-impl Labels {
-    pub(crate) fn of(task: &Task) -> Self {
-        let (turn, info) = (task.turn().map_or(0, |turn| turn.number), task.info());
-        Self { turn, info }
-    }
+    pub(crate) is_behind_key: bool,
 }
 
 impl From<TaskInfo> for Labels {
     #[inline]
     fn from(info: TaskInfo) -> Self {
-        Self { turn: 0, info }
+        Self {
+            info,
+            is_behind_key: false,
+        }
     }
 }
 
@@ -159,10 +154,18 @@ impl<W> Lanes<W> {
     }
 
     /// The queue may take what it has refused. A task that has `left` makes room for one of its own
-    /// lane, and the other lanes take turns to try. After any other change they all try.
-    pub(super) fn reopen(&mut self, left: Option<Labels>) {
-        if let Some(labels) = left.filter(|labels| self.lanes.contains_key(labels)) {
-            self.change(labels, |lane| lane.cap = lane.cap.map(|cap| cap + 1));
+    /// lanes, and the other lanes take turns to try. After any other change they all try.
+    pub(super) fn reopen(&mut self, left: Option<TaskInfo>) {
+        let own = |info| {
+            [false, true].map(|is_behind_key| Labels {
+                info,
+                is_behind_key,
+            })
+        };
+        for labels in left.into_iter().flat_map(own) {
+            if self.lanes.contains_key(&labels) {
+                self.change(labels, |lane| lane.cap = lane.cap.map(|cap| cap + 1));
+            }
         }
         for _ in 0..self.shut.len().min(left.map_or(usize::MAX, |_| 1)) {
             let after = self.shut.range((Excluded(self.last_tried), Unbounded));
@@ -241,9 +244,9 @@ mod tests {
         lanes.rejoin(tag(1), rank(0), Waker::noop().clone(), Some(true));
         assert!(lanes.leaves_slot_for(tag(3), 1) && !lanes.leaves_slot_for(tag(1), 9));
         assert_eq!(grant_all(&mut lanes), [3]);
-        (0..3).for_each(|_| lanes.reopen(Some(tag(2))));
+        (0..3).for_each(|_| lanes.reopen(Some(tag(2).info)));
         assert_eq!(grant_all(&mut lanes), [0]);
-        lanes.reopen(Some(tag(1)));
+        lanes.reopen(Some(tag(1).info));
         assert_eq!(grant_all(&mut lanes), [1]);
     }
 
@@ -255,11 +258,11 @@ mod tests {
             lanes.rejoin(labels, rank(number), Waker::noop().clone(), Some(true));
         }
         for number in 0..2 {
-            lanes.reopen(Some(tag(9)));
+            lanes.reopen(Some(tag(9).info));
             assert_eq!(grant_all(&mut lanes), [number]);
         }
         assert!(lanes.leaves_slot_for(tag(9), 1) && !lanes.leaves_slot_for(tag(1), 9));
-        lanes.reopen(Some(tag(1)));
+        lanes.reopen(Some(tag(1).info));
         assert!(lanes.leaves_slot_for(tag(1), 1));
     }
 

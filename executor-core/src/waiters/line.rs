@@ -16,6 +16,7 @@ use crossbeam_utils::CachePadded;
 use super::lanes::{Labels, Lanes, Rank};
 use crate::sync::Ordering::{Relaxed, SeqCst};
 use crate::sync::{AtomicU64, AtomicUsize, Deadline, Mutex};
+use crate::task::TaskInfo;
 
 /// What the line needs of its pool. It calls these under no lock.
 pub(crate) trait Slots: Sync {
@@ -68,7 +69,7 @@ impl State {
         }
     }
 
-    fn reopen(&mut self, left: Option<Labels>) {
+    fn reopen(&mut self, left: Option<TaskInfo>) {
         self.epoch += 1;
         self.lanes.reopen(left);
     }
@@ -122,7 +123,7 @@ impl Line {
 
     /// A task with these labels has left the queue, or something else may have made room.
     #[inline]
-    pub(crate) fn slot_freed(&self, slots: &dyn Slots, left: Option<Labels>) {
+    pub(crate) fn slot_freed(&self, slots: &dyn Slots, left: Option<TaskInfo>) {
         if self.mode() > Mode::Batching {
             self.change(|state| state.reopen(left));
             self.serve(slots, None);

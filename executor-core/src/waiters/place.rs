@@ -65,6 +65,10 @@ impl Line {
 }
 
 impl Place<'_> {
+    pub(crate) fn labels(&self) -> Labels {
+        self.labels
+    }
+
     fn keep_time(&mut self, state: &mut State) {
         if self.patience == Patience::Patient && state.timekeeper.is_none() {
             state.timekeeper = Some(self.rank);

@@ -93,6 +93,6 @@ fn a_waiter_that_is_refused_beside_free_slots_is_not_woken_until_a_task_leaves()
     let permit = place.permit(&flag.waker()).unwrap();
     place.refused(permit, flag.waker());
     assert!(!flag.is_set());
-    line.slot_freed(&free, Some(Labels::default()));
+    line.slot_freed(&free, Some(TaskInfo::default()));
     assert!(flag.is_set());
 }

@@ -170,4 +170,39 @@ watched_tests! {
         };
         assert_eq!([NOISY, QUIET].map(accepted).map(|it| it.1), [8, 4]);
     }
+
+    fn a_tenant_at_its_bound_behind_a_key_evicts_no_other_tenant() {
+        let pool = sized(fair(64).per_tag(2), 2, 2).policy(DiscardOldest).build().unwrap();
+        let [first, second] = [1, 2].map(|key| pool.task().tag(NOISY).key(key));
+        let holds = [first, second].map(occupy_with);
+        for options in [first, first, pool.task().tag(QUIET)] {
+            options.try_execute(|| ()).unwrap();
+        }
+        assert_eq!(second.execute(|| ()).unwrap(), Admission::Discarded);
+        drop(holds);
+        assert_fates!(pool, completed: 5, discarded: 1);
+    }
+
+    fn a_tenants_keyed_waiter_is_woken_for_its_slot_past_all_those_of_another() {
+        let (pool, hold) = busy_pool(fair(64).per_tag(1), Abort);
+        let [noisy, quiet] = [NOISY, QUIET].map(|tag| pool.task().tag(tag));
+        let (task, started, release) = held_task();
+        quiet.execute(task).unwrap();
+        noisy.execute(|| ()).unwrap();
+        let _crowd = Vec::from_iter((0..50).map(|key| waiter(noisy.key(key), || ())));
+        let (waiting, _) = waiter(quiet.key("own"), || ());
+        drop(hold);
+        started.wait();
+        pollster::block_on(waiting).unwrap();
+        drop(release);
+    }
+
+    fn a_tenant_that_fills_both_of_its_shares_leaves_slots_behind_the_keys_of_others() {
+        let pool = one_worker(fair(64), Abort);
+        let [noisy, quiet] = [NOISY, QUIET].map(|tag| pool.task().tag(tag));
+        let _hold = occupy_with(noisy.key(1));
+        let accepted = [noisy.key(1), noisy, quiet.key(2)];
+        let accepted = accepted.map(|it| (0..).take_while(|_| it.execute(|| ()).is_ok()).count());
+        assert_eq!(accepted, [32, 32, 16]);
+    }
 }

@@ -219,4 +219,36 @@ watched_tests! {
         keyed.scope(|scope| (51..99).for_each(|n| _ = scope.execute(move || account.visit(n)))).unwrap();
         assert_eq!((account.last.load(SeqCst), account.faults.load(SeqCst)), (98, 0));
     }
+
+    fn a_task_that_another_pool_refuses_in_turn_keeps_its_place() {
+        let (other, _other_hold) = full_pool(linked(1), Abort);
+        let (spill, log) = (other.submitter(), Log::new());
+        let policy = move |task: Task, pool: &SaturatedPool<'_>| {
+            spill.execute_task(task).or_else(|refused| pool.retry(refused.into_task()))
+        };
+        let pool = sized(linked(1), 2, 2).policy(policy).build().unwrap();
+        let (keyed, hold) = (pool.task().key(1), occupy_with(pool.task().key(1)));
+        keyed.execute(log.task(0)).unwrap();
+        // The other pool numbers its turns from 1 too.
+        (0..5).for_each(|_| _ = keyed.execute(log.task(9)).unwrap_err());
+        assert_eq!((pool.stats().waiting_for_key, log.entries().len()), (1, 0));
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        keyed.submit(log.task(1)).unwrap().join().unwrap();
+        assert_eq!(log.entries(), [0, 1]);
+    }
+
+    fn the_destructor_of_an_expired_task_holds_up_no_other_key() {
+        let (pool, (task, dropping, release)) = (fixed(2), held_task());
+        pool.prestart();
+        let (keyed, hold, mut task) = (pool.task().key(1), occupy_with(pool.task().key(1)), Some(task));
+        let slow = OnDrop(move || task.take().unwrap()());
+        keyed.start_within(Duration::ZERO).execute(|| drop(slow)).unwrap();
+        keyed.execute(|| ()).unwrap();
+        thread::sleep(MOMENT);
+        drop(hold);
+        dropping.wait();
+        run(&pool, || ());
+        drop(release);
+    }
 }

@@ -159,4 +159,33 @@ watched_tests! {
         pool.task().key(1).submit(task).unwrap().join().unwrap();
         assert_fates!(pool, completed: 2, cancelled: 1);
     }
+
+    fn a_key_that_passes_on_wakes_a_few_of_its_waiters_and_not_all() {
+        for queue in all_queues(2) {
+            let pool = sized(queue, 2, 2).build().unwrap();
+            let (keyed, hold) = (pool.task().key(1), occupy_with(pool.task().key(1)));
+            while keyed.try_execute(|| ()).is_ok() {}
+            let mut waiters = Vec::from_iter((0..100).map(|_| waiter(keyed, || ())));
+            drop(hold);
+            for (future, _) in &mut waiters[..50] {
+                pollster::block_on(future).unwrap().join().unwrap();
+            }
+            assert!(pool.wait_idle(PATIENCE));
+            assert!(waiters[60..].iter().all(|(_, wakes)| wakes.count() == 0), "{pool:?}");
+        }
+    }
+
+    fn a_caller_that_runs_a_keyed_task_is_told_of_a_wait_for_its_own_key() {
+        let (pool, hold) = busy_pool(linked(1), CallerRuns);
+        let (own, queued) = (pool.submitter(), pool.submit(|| ()).unwrap());
+        let task = move || {
+            queued.cancel();
+            let (keyed, mut group) = (own.task().key(1), own.task().key(1).group());
+            group.submit(|| ()).unwrap();
+            assert_eq!(failure(group.next().unwrap().1), "Deadlock");
+            keyed.scope(|scope| _ = scope.execute(|| ()).unwrap()).unwrap_err().unrun
+        };
+        assert_eq!(pool.task().key(1).submit(task).unwrap().join().unwrap(), 1);
+        drop(hold);
+    }
 }

@@ -70,4 +70,19 @@ watched_tests! {
         assert_eq!((error.panicked, error.unrun), (1, 0));
         assert_eq!(error.into_panic().unwrap().into_payload().downcast_ref(), Some(&7_u8));
     }
+
+    fn a_task_whose_submitter_waits_as_the_scope_is_cancelled_never_starts() {
+        let pool = one_worker(poolsmith::queue::SynchronousQueue::new(), poolsmith::policy::CallerRuns);
+        let hold = occupy_with(pool.task().key(1));
+        let ended = pool.task().key(1).scope(|scope| {
+            std::thread::scope(|threads| {
+                threads.spawn(|| scope.execute(|| unreachable!()).unwrap());
+                eventually(|| pool.stats().attempts == 2);
+                scope.cancel();
+                drop(hold);
+            });
+        });
+        assert_eq!(ended, Ok(()));
+        assert_fates!(pool, completed: 1, cancelled: 1);
+    }
 }

@@ -196,4 +196,12 @@ watched_tests! {
         assert_fates!(pool, completed: 4, cancelled: 1);
         assert_eq!(log.entries(), [0, 1, 2]);
     }
+
+    fn wait_idle_waits_for_a_task_that_is_due() {
+        let pool = fixed(1);
+        for _ in 0..20 {
+            let due = pool.task().at(Instant::now()).submit(|| ()).unwrap();
+            assert!(pool.wait_idle(PATIENCE) && due.is_finished());
+        }
+    }
 }

@@ -136,9 +136,11 @@ impl WorkQueue for FairQueue {
         self.shares.lock().settle(tag, elapsed);
     }
 
+    /// The others' queued tasks are left out. They were taken without regard to those that wait for a
+    /// key, so one tenant's two kinds could add up to every slot.
     fn has_room_beside(&self, tag: u32, own: usize, all: usize) -> bool {
-        let shares = self.shares.lock();
-        self.room_for(shares.len_of(tag) + own, shares.len() + all) > 0
+        let queued = self.shares.lock().len_of(tag);
+        self.room_for(queued + own, queued + all) > 0
     }
 
     fn name(&self) -> &'static str {

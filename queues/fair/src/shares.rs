@@ -146,19 +146,27 @@ impl Shares {
         self.longest = largest.0;
         let victim = self.tenants.get_mut(&largest.1)?.take_oldest()?;
         self.len -= 1;
+        if self.heap.len() > 2 * self.len {
+            self.unlist_empty(|_| ());
+        }
         Some(victim)
     }
 
     pub(crate) fn purge(&mut self) -> Vec<Task> {
         let mut spent = Vec::new();
+        self.unlist_empty(|tenant| take_spent(&mut tenant.tasks, &mut spent));
+        self.len -= spent.len();
+        spent
+    }
+
+    /// Shows `visit` each listed tenant first.
+    fn unlist_empty(&mut self, mut visit: impl FnMut(&mut Tenant)) {
         self.heap.retain(|Reverse((.., tag))| {
             let tenant = self.tenants.get_mut(tag).expect("a listed tenant is kept");
-            take_spent(&mut tenant.tasks, &mut spent);
+            visit(tenant);
             tenant.is_listed = !tenant.tasks.is_empty();
             tenant.is_listed
         });
-        self.len -= spent.len();
-        spent
     }
 
     /// A tenant that is forgotten loses its debt, which is what its last tasks took.

@@ -186,6 +186,10 @@ impl<T> Group<'_, T> {
     }
 
     fn next_by(&mut self, limit: Deadline) -> Option<Finished<T>> {
+        if limit.is_never() && self.options.has_callers_key() {
+            (self.pending.values().take(1))
+                .for_each(|it| _ = it.terms.fail_if_behind_caller(it.cell()));
+        }
         wait(worker_of(self.options.pool.id), limit, self);
         self.take_next()
     }

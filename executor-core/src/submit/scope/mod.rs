@@ -20,7 +20,7 @@ use super::sending::with_body;
 use super::terms::{Terms, cancel};
 use super::wait::{Awaited, Help, wait};
 use super::{Handle, TaskBuilder};
-use crate::panic::Panic;
+use crate::panic::{Panic, contain};
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Context, WhenFull, worker_of};
 use crate::queue_tools::SpinLock;
@@ -82,6 +82,14 @@ impl TaskBuilder<'_> {
             _borrows: PhantomData,
         };
         let result = Panic::catch(|| body(&scope));
+        if self.has_callers_key() {
+            let tasks = std::mem::take(&mut *scope.tasks.lock()).list;
+            contain(|| {
+                tasks
+                    .iter()
+                    .for_each(|(cell, terms)| _ = terms.fail_if_behind_caller(cell))
+            });
+        }
         // Even a panic from a faulty queue must not end the borrows early.
         while let Err(panic) = Panic::catch(|| wait(worker.clone(), Deadline::NEVER, &mut &scope)) {
             panic.swallow();
@@ -111,7 +119,8 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Ends the scope early. Its unstarted tasks are dropped, as are those submitted from now on, and
     /// its running ones are [interrupted](crate::interrupted). The scope still returns its body's
-    /// value, unless a task fails for another reason.
+    /// value, unless a task fails for another reason. A submitter that is waiting for room, or running
+    /// its task itself, finishes that first.
     ///
     /// ```
     /// # use std::sync::OnceLock;

@@ -68,8 +68,13 @@ pub(super) struct Member<const OF_MAP: bool>(pub(super) Arc<Progress>);
 impl<const OF_MAP: bool> Watcher for Member<OF_MAP> {
     const BORROWS: bool = true;
 
+    /// For a task whose submitter was still waiting, and had not listed it, as the scope was cancelled.
+    fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled.load(SeqCst)
+    }
+
     fn failed(&self, cause: &JoinError) {
-        if cause.is_cancelled() && (OF_MAP || self.0.is_cancelled.load(SeqCst)) {
+        if cause.is_cancelled() && (OF_MAP || self.is_cancelled()) {
             return;
         }
         let mut error = self.0.error.lock();

@@ -21,7 +21,7 @@ pub(crate) use claim::{CellRef, Claimed};
 pub(crate) use ends::{Receiver, Ticket};
 pub(crate) use state::Claim;
 
-use super::{Body, JoinError, PoolId, Runner};
+use super::{Body, Fate, Incident, JoinError, PoolId, Runner};
 use crate::sync::Ordering::{AcqRel, Acquire};
 use crate::sync::{AtomicU64, Mutex, UnsafeCell, thread};
 use state::State;
@@ -32,6 +32,11 @@ pub(crate) trait Watcher: Send + Sync + 'static {
     const BORROWS: bool = false;
     /// Whether `done` needs calling.
     const LISTENS: bool = true;
+
+    /// Whether the closure is not to start after all.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 
     fn failed(&self, _error: &JoinError) {}
 
@@ -123,6 +128,11 @@ impl<F, T, W: Watcher> Cell<F, T, W> {
 
 impl<F: Body<T>, T, W: Watcher> Erased for Cell<F, T, W> {
     unsafe fn run(&self, runner: &dyn Runner) {
+        if self.watcher.is_cancelled() {
+            runner.report(Incident::Skipped(Fate::Cancelled));
+            // SAFETY: the caller holds the claim.
+            return unsafe { self.fail(JoinError::Cancelled, runner) };
+        }
         // SAFETY: the caller holds the claim.
         let closure = unsafe { self.take_closure() }.expect("a closure is claimed once");
         let result = running::within(Some(&self.front.header), || closure.call(runner));

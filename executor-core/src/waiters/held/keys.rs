@@ -14,7 +14,6 @@ use crate::backlog::Backlog;
 use crate::sync::Deadline;
 use crate::task::cell::CellRef;
 use crate::task::{Key, PoolId, Task, Turn};
-use crate::waiters::Labels;
 
 /// Where a new task went as it took its turn.
 pub(crate) enum Taken {
@@ -64,7 +63,7 @@ impl Held {
                 Taken::Held { expires_next }
             }
             Err(strand) => {
-                strand.follow(number, Follower::Reserved(task.info(), None));
+                strand.follow(number, Follower::Reserved(None));
                 Taken::Reserved(task)
             }
         }
@@ -72,7 +71,8 @@ impl Held {
 
     /// Tries to hold a task whose turn is reserved.
     pub(crate) fn hold(&self, backlog: &Backlog, task: Task, turn: Turn) -> Hold {
-        let state = &mut *self.busy.state.lock();
+        let mut guard = self.busy.state.lock();
+        let state = &mut *guard;
         let strand = state.strands.get(turn.key);
         let Some(reserved) = strand.and_then(|it| it.follower(turn.number)) else {
             return Hold::First(task);
@@ -81,7 +81,8 @@ impl Held {
             return Hold::NoRoom(task);
         }
         self.expiry.note(Deadline::at(task.deadline()));
-        *reserved = Follower::Accepted(task);
+        let _waker = std::mem::replace(reserved, Follower::Accepted(task));
+        drop(guard);
         Hold::Held
     }
 
@@ -134,7 +135,7 @@ impl Held {
         };
         if strand.number != turn.number {
             if let Some(Follower::Reserved(..)) = strand.follower(turn.number)
-                && let Some(Follower::Reserved(_, waker)) = strand.remove(turn.number)
+                && let Some(Follower::Reserved(waker)) = strand.remove(turn.number)
             {
                 moved.waker = waker;
             }
@@ -144,12 +145,9 @@ impl Held {
         loop {
             match strand.advance() {
                 None => state.strands.end(turn.key),
-                Some(Follower::Reserved(info, waker)) => {
-                    let turn = strand.number;
-                    (moved.reserved, moved.waker) = (Some(Labels { turn, info }), waker);
-                }
+                Some(Follower::Reserved(waker)) => moved.waker = waker,
                 Some(Follower::Accepted(task)) => {
-                    moved.freed_slot = true;
+                    moved.freed_slot = Some(task.info());
                     if !self.stop_following(&mut state.by_tag, &task, self.pool) {
                         moved.spent.push(task);
                         continue;
@@ -169,8 +167,8 @@ impl Held {
             .strands
             .get(turn.key)
             .and_then(|it| it.follower(turn.number));
-        if let Some(Follower::Reserved(_, listed)) = follower {
-            std::mem::swap(listed, &mut waker);
+        if let Some(Follower::Reserved(listed)) = follower {
+            waker.is_some().then(|| std::mem::swap(listed, &mut waker));
             return false;
         }
         true

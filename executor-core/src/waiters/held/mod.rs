@@ -16,13 +16,13 @@ use foldhash::HashMap;
 pub(crate) use keys::{Hold, Taken};
 pub(crate) use strands::First;
 
-use super::lanes::{Labels, Lanes};
+use super::lanes::Lanes;
 use super::stock::Stock;
 use crate::backlog::{Expiry, is_worth_a_walk};
 use crate::queue_tools::SpinLock;
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{AtomicBool, Deadline};
-use crate::task::{PoolId, Task, Wait};
+use crate::task::{PoolId, Task, TaskInfo, Wait};
 use strands::Strands;
 
 /// What is left to do, under no lock, after held tasks have moved.
@@ -33,10 +33,9 @@ pub(crate) struct Moved {
     pub(crate) queued: bool,
     /// One of them is the next to expire.
     pub(crate) expires_next: bool,
-    /// A task no longer waits for its key, which leaves room for another.
-    pub(crate) freed_slot: bool,
-    /// It is the turn of a task that its submitter still has.
-    pub(crate) reserved: Option<Labels>,
+    /// A task with these labels no longer waits for its key, which leaves room for another.
+    pub(crate) freed_slot: Option<TaskInfo>,
+    /// Of a submitter whose turn has come.
     pub(crate) waker: Option<Waker>,
     /// It may be the last reference to a cell, which can hold a user's waker.
     pub(crate) ended: Option<First>,

@@ -14,7 +14,7 @@ impl Held {
     /// Moves tasks into the queue, after one with these labels has `left` it or after any other change.
     pub(crate) fn feed(&self, backlog: &Backlog, left: Option<TaskInfo>) -> Moved {
         let (state, mut moved) = (&mut *self.busy.state.lock(), Moved::default());
-        state.ready.reopen(left.map(Into::into));
+        state.ready.reopen(left);
         self.offer_ready(state, backlog, &mut moved);
         moved
     }

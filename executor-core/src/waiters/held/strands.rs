@@ -34,8 +34,8 @@ impl First {
 
 pub(super) enum Follower {
     Accepted(Task),
-    /// Its submitter still has the task, and waits for room or, with a waker, to run it.
-    Reserved(TaskInfo, Option<Waker>),
+    /// Its submitter still has the task, and waits for room or to run it.
+    Reserved(Option<Waker>),
 }
 
 /// The tasks of one key. The first is wherever a task without a key could be, and no other is.

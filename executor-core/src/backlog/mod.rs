@@ -12,7 +12,7 @@ use crossbeam_utils::CachePadded;
 use crate::heuristics::STEPS_PER_PURGED_TASK;
 use crate::parts::{Capacity, WorkQueue};
 use crate::sync::Ordering::SeqCst;
-use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex};
+use crate::sync::{AtomicBool, AtomicUsize, Deadline, Instant, Mutex};
 use crate::task::cell::{Claim, Ticket};
 use crate::task::{PoolId, Task};
 pub(crate) use expiry::Expiry;
@@ -76,6 +76,19 @@ impl Backlog {
     #[inline]
     pub(crate) fn shares_by_tag(&self) -> bool {
         self.shares_by_tag
+    }
+
+    /// Before a task with this tag that came from the queue runs, which may want to hear for how long.
+    #[inline(always)]
+    pub(crate) fn begin_charge(&self, tag: u32) -> Option<(u32, Instant)> {
+        self.shares_by_tag.then(|| (tag, Instant::now()))
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_charge(&self, charge: Option<(u32, Instant)>) {
+        if let Some((tag, began)) = charge {
+            self.queue.ran(tag, began.elapsed());
+        }
     }
 
     /// Offers a new task if it `may` and if that takes no waiting, and counts it if it is accepted.

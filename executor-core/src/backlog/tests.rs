@@ -1,5 +1,3 @@
-use std::time::Instant;
-
 use std::collections::VecDeque;
 use std::time::Duration;
 

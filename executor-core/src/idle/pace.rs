@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::Source;
 use crate::heuristics::{BATCH, KEEPING_UP, QUEUE_BOUND, WINDOW};
 use crate::parts::WorkQueue;
 use crate::sync::Ordering::Relaxed;
@@ -79,12 +80,17 @@ impl Meter {
     }
 
     /// Ends a window, and returns true if this worker needs help.
-    pub(super) fn judge(&mut self, pace: &Pace, queue: &dyn WorkQueue, blocked: bool) -> bool {
+    pub(super) fn judge(&mut self, pace: &Pace, source: &impl Source) -> bool {
         let window = std::mem::replace(self, Self::new());
-        let (took, behind) = (self.began - window.began, !window.ran_dry || blocked);
+        let (took, behind) = (
+            self.began - window.began,
+            !window.ran_dry || source.has_blocked_submitter(),
+        );
         if took < QUEUE_BOUND {
             pace.keep_up(self.began);
-            self.keep_distance(queue, window.backlog.saturating_sub(WINDOW));
+            if !source.has_tasks_behind_keys() {
+                self.keep_distance(source.queue(), window.backlog.saturating_sub(WINDOW));
+            }
         } else if took < keeping_up() && !behind {
             pace.keep_up(self.began);
         }

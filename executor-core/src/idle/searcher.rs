@@ -26,6 +26,9 @@ pub(crate) trait Source {
 
     fn has_blocked_submitter(&self) -> bool;
 
+    /// Those reach the queue only as workers run others, so waiting lets none pile up.
+    fn has_tasks_behind_keys(&self) -> bool;
+
     /// It is plain that no running submitter is about to fill the queue.
     fn ran_dry(&self);
 
@@ -101,8 +104,7 @@ impl<'a, S: Source> Searcher<'a, S> {
 
     #[inline(never)]
     fn end_window(&mut self) {
-        let (queue, blocked) = (self.source.queue(), self.source.has_blocked_submitter());
-        if self.meter.judge(&self.idle.pace, queue, blocked) {
+        if self.meter.judge(&self.idle.pace, self.source) {
             self.idle.fall_behind();
             self.source.attend_to_queue();
         }

@@ -6,7 +6,7 @@ use super::{Answer, Shared};
 use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::Deadline;
-use crate::task::{Reason, Rejected, Task, Turn};
+use crate::task::{Key, Reason, Rejected, Task};
 use crate::waiters::{First, Hold, Mode, Taken};
 
 /// What a submitting call does about a saturated pool.
@@ -72,24 +72,36 @@ impl Shared {
 
     /// [`admit`](Self::admit) for a task that may have a key.
     pub(crate) fn admit_in_order(&self, task: Task, when_full: WhenFull) -> Answer {
-        match self.admit_quickly_in_order(task) {
-            Ok(()) => Ok(Admission::Accepted),
-            Err(task) => self.admit_slowly(task, when_full),
-        }
+        let refused = |task| self.admit_slowly(task, when_full);
+        (self.admit_quickly_in_order(task)).map_or_else(refused, |()| Ok(Admission::Accepted))
     }
 
-    /// [`admit_quickly`](Self::admit_quickly) for a task that may have a key. It keeps its turn even
-    /// if it comes back.
+    /// [`admit`](Self::admit) for a task with this key and deadline.
+    #[inline]
+    pub(crate) fn admit_keyed(
+        &self,
+        task: Task,
+        terms: (Key, Deadline),
+        when_full: WhenFull,
+    ) -> Answer {
+        let refused = |task| self.admit_slowly(task, when_full);
+        (self.take_turn(task, terms)).map_or_else(refused, |()| Ok(Admission::Accepted))
+    }
+
+    /// [`admit_quickly`](Self::admit_quickly) for a task that may have a key.
     #[inline]
     pub(super) fn admit_quickly_in_order(&self, task: Task) -> Result<(), Task> {
         let deadline = Deadline::at(task.deadline());
-        let Some(Turn { key, .. }) = task.turn() else {
-            return self.admit_quickly(|| task, deadline);
-        };
-        match self
-            .held
-            .take_turn(&self.backlog, task, key, self.is_usual())
-        {
+        match task.turn() {
+            None => self.admit_quickly(|| task, deadline),
+            Some(turn) => self.take_turn(task, (turn.key, deadline)),
+        }
+    }
+
+    /// The task keeps its turn even if it comes back.
+    #[inline]
+    fn take_turn(&self, task: Task, (key, deadline): (Key, Deadline)) -> Result<(), Task> {
+        match (self.held).take_turn(&self.backlog, task, (key, deadline), self.is_usual()) {
             Taken::Queued => {
                 self.enqueued(deadline);
                 self.record(Event::Queued);

@@ -55,8 +55,8 @@ impl Shared {
         })
     }
 
-    pub(super) fn came_due(&self, moved: Moved) {
-        self.after_move(moved, || self.summon_worker());
+    pub(super) fn came_due(&self, mut moved: Moved) {
+        self.after_move(&mut moved, || self.summon_worker());
         self.grow_for_held();
         self.record(Event::Changed);
         self.changed.notify();

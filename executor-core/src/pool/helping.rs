@@ -7,7 +7,7 @@ use super::{Answer, Context, Shared, is_stopping, worker_of};
 use crate::parts::Admission;
 use crate::rules::RunState;
 use crate::stats::Event;
-use crate::sync::{Deadline, Instant, with_stack};
+use crate::sync::{Deadline, with_stack};
 use crate::task::cell::CellRef;
 use crate::task::{
     Fate, Incident, JoinError, Key, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo,
@@ -156,7 +156,9 @@ impl Context {
             return false;
         };
         pool.slot_freed(Some(task.info()));
-        pool.charged(task.tag(), || _ = pool.run_here(task, Some(self)));
+        let charge = pool.backlog.begin_charge(task.tag());
+        pool.run_here(task, Some(self));
+        pool.backlog.end_charge(charge);
         true
     }
 
@@ -193,14 +195,6 @@ impl Shared {
         let runner = Nested::new(self, worker.map(|worker| (worker, task.info())));
         self.contain(|| drop(task.run_nested(&runner)));
         runner.ran.get()
-    }
-
-    /// Calls `run` for a task that came from the queue, and tells the queue its time if that wants it.
-    #[inline(always)]
-    pub(super) fn charged(&self, tag: u32, run: impl FnOnce()) {
-        let began = self.backlog.shares_by_tag().then(Instant::now);
-        run();
-        began.inspect(|began| self.queue().ran(tag, began.elapsed()));
     }
 
     /// Waits for room for a call that waits for its results until `limit`, which the task's own

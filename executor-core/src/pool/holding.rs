@@ -22,35 +22,48 @@ impl Shared {
 
     #[cold]
     fn feed_held(&self, left: Option<TaskInfo>) {
-        self.after_move(self.held.feed(&self.backlog, left), || self.summon_worker());
+        self.after_move(&mut self.held.feed(&self.backlog, left), || {
+            self.summon_worker()
+        });
     }
 
     /// Lets the next task of a key go. If no worker would look for it, `summon` sees to that.
     #[inline]
     pub(super) fn end_turn(&self, turn: Turn, summon: impl FnOnce()) {
-        let moved = self.held.end_turn(&self.backlog, turn);
-        let freed_slot = moved.freed_slot;
-        self.after_move(moved, summon);
-        if freed_slot.is_some() {
-            self.line.slot_freed(self, freed_slot);
+        let mut moved = Moved::default();
+        self.held.end_turn(&self.backlog, turn, &mut moved);
+        self.after_move(&mut moved, summon);
+        if moved.freed_slot.is_some() {
+            self.line.slot_freed(self, moved.freed_slot);
             self.grow_for_held();
         }
     }
 
-    #[inline]
-    pub(super) fn after_move(&self, moved: Moved, summon: impl FnOnce()) {
+    #[inline(always)]
+    pub(super) fn after_move(&self, moved: &mut Moved, summon: impl FnOnce()) {
         if moved.expires_next {
             self.watch_expiry();
         }
         if moved.queued && self.is_unattended() {
             summon();
         }
-        moved.waker.into_iter().for_each(|waker| self.wake(waker));
-        if let Some(ended) = moved.ended {
-            self.contain(|| drop(ended));
+        if moved.waker.is_some() || moved.ended.is_some() || !moved.spent.is_empty() {
+            self.let_go(moved);
         }
+    }
+
+    /// Wakes and drops what may be user code.
+    fn let_go(&self, moved: &mut Moved) {
+        moved
+            .waker
+            .take()
+            .into_iter()
+            .for_each(|waker| self.wake(waker));
+        self.contain(|| drop(moved.ended.take()));
         if !moved.spent.is_empty() {
-            self.dispose_all(moved.spent, Fate::Expired, || self.refresh());
+            self.dispose_all(std::mem::take(&mut moved.spent), Fate::Expired, || {
+                self.refresh()
+            });
         }
     }
 

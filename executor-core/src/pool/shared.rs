@@ -266,6 +266,10 @@ impl Source for Shared {
         !self.backlog.hands_off() && self.line.mode() != Mode::Empty
     }
 
+    fn has_tasks_behind_keys(&self) -> bool {
+        self.held.waiting_for_key() > 0
+    }
+
     fn ran_dry(&self) {
         if self.line.mode() == Mode::Batching {
             self.refill();

@@ -94,6 +94,7 @@ impl Shared {
 
     /// Starts a worker, as a refused submitter would, if a held task finds no room. That worker does
     /// the same as it takes its first task.
+    #[inline]
     pub(super) fn grow_for_held(&self) {
         let wanted = |pool: Census| pool.state < RunState::Stop && pool.workers < pool.max;
         if self.held.lacks_room()

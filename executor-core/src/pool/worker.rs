@@ -72,7 +72,9 @@ impl<'a> WorkerLoop<'a> {
         if self.pool.line.mode() != Mode::Empty && !self.pool.backlog.hands_off() {
             self.announce_slot(task.info());
         }
-        self.pool.charged(task.tag(), || self.run_task(task));
+        let charge = self.pool.backlog.begin_charge(task.tag());
+        self.run_task(task);
+        self.pool.backlog.end_charge(charge);
         self.searcher.ran_task();
     }
 

@@ -124,6 +124,11 @@ impl Monitor {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_observed(&self) -> bool {
+        self.observers.is_some()
+    }
+
     /// What is to travel with a task that is being submitted, if anything observes the pool. The task
     /// counts as arriving when it is `due`.
     #[inline]

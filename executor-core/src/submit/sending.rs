@@ -4,7 +4,7 @@ use std::future::poll_fn;
 
 use super::TaskBuilder;
 use super::handle::Handle;
-use super::options::Due;
+use super::options::{Due, Options};
 use super::terms::Terms;
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Waiter, WhenFull};
@@ -113,13 +113,43 @@ impl<'pool> TaskBuilder<'pool> {
 
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
-        let (due, info, key) = (self.due(), self.options.info, self.options.key);
+        let Options {
+            info, name, key, ..
+        } = self.options;
+        let (due, pool) = (self.due(), self.pool);
         let start_by = self.start_by(due);
+        // The compiler settles this for most calls. A branch that stays would cost a copy of `f`.
+        if name.is_some() || key.is_some() || due.is_some() {
+            return match key
+                .filter(|_| name.is_none() && due.is_none() && !pool.monitor.is_observed())
+            {
+                Some(it) => pool.admit_keyed(
+                    Task::with_terms(Plain(f), info, start_by, key),
+                    (it, start_by),
+                    when_full,
+                ),
+                None => self.send_wrapped(f, (due, start_by), when_full),
+            };
+        }
+        let Some(probe) = self.probe(None) else {
+            return pool.admit(|| Task::of(Plain(f), info, start_by), start_by, when_full);
+        };
+        pool.admit(
+            || Task::of(Plain(probe.around(f)), info, start_by),
+            start_by,
+            when_full,
+        )
+    }
+
+    #[inline(never)]
+    fn send_wrapped(
+        self,
+        f: impl FnOnce() + Send + 'static,
+        (due, start_by): (Option<Deadline>, Deadline),
+        when_full: WhenFull,
+    ) -> Answer {
+        let (info, key) = (self.options.info, self.options.key);
         let task = match (self.options.name, self.probe(due)) {
-            (None, None) if key.is_none() && due.is_none() => {
-                let task = || Task::of(Plain(f), info, start_by);
-                return self.pool.admit(task, start_by, when_full);
-            }
             (None, None) => Task::with_terms(Plain(f), info, start_by, key),
             (None, Some(probe)) => Task::of(Plain(probe.around(f)), info, start_by).with_key(key),
             (Some(name), probe) => {

@@ -74,7 +74,7 @@ impl FairQueue {
     /// Gives a tenant `weight` times the run time of one with the default weight of 1, while both have
     /// tasks waiting. The least is 1.
     pub fn weight(self, tag: u32, weight: u32) -> Self {
-        self.shares.lock().set_weight(tag, weight.max(1));
+        self.shares.lock().set_weight(tag, weight);
         self
     }
 

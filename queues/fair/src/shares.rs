@@ -2,46 +2,57 @@
 //!
 //! Each tenant has a virtual time, which its run time advances, and the earliest goes next. The queue's
 //! own virtual time follows the tasks that start. A tenant that returns begins no earlier than that.
+//!
+//! Keeping thousands of tenants in order would cost more than a tiny task. So those within a quantum of
+//! the earliest form a *round* and simply take turns, and only the others are in a heap.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use foldhash::HashMap;
 use poolsmith_core::Task;
 use poolsmith_core::queue_tools::take_spent;
 
-use crate::tenant::{Cost, Tenant, VirtualTime, blend};
+use crate::tenant::{Cost, Tenant, VirtualTime, blend, rate};
 
 /// Idle tenants are forgotten when there are this many tenants, and twice as many as the last time.
 const FEW_TENANTS: usize = 16_384;
 
-/// A tenant that may have tasks. It was listed at this time, and then by this number.
+/// The run time by which a tenant may be ahead of another and still take turns with it.
+const QUANTUM: Cost = 4000;
+
+/// A tenant's time when it was listed, a number for ties, and its tag.
 type Entry = Reverse<(VirtualTime, u64, u32)>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Shares {
     tenants: HashMap<u32, Tenant>,
-    /// An entry is put right as it comes to the top, so that no other change has to find it.
-    heap: BinaryHeap<Entry>,
+    /// A tenant with tasks is in one of these two. It is put right as it comes to the front, so that no
+    /// other change has to find it.
+    round: VecDeque<u32>,
+    later: BinaryHeap<Entry>,
+    /// The round is for the times before this.
+    horizon: VirtualTime,
     now: VirtualTime,
     numbers: u64,
     len: usize,
     /// No tenant has more tasks.
     longest: usize,
-    /// Where in the heap the search for such a tenant last ended.
+    /// Where among the listed tenants the search for such a tenant last ended.
     cursor: usize,
     /// What all tasks have lately taken, which is the guess for a new tenant.
     usual: Option<Cost>,
     /// How many tenants were left after idle ones were last forgotten.
     remembered: usize,
     weights: HashMap<u32, u32>,
+    greatest_weight: u32,
 }
 
 impl Shares {
     pub(crate) fn set_weight(&mut self, tag: u32, weight: u32) {
         self.weights.insert(tag, weight);
+        self.greatest_weight = self.greatest_weight.max(weight);
     }
 
     #[inline]
@@ -83,40 +94,60 @@ impl Shares {
         self.longest = self.longest.min(self.len).max(tenant.tasks.len());
         self.len += 1;
         if !std::mem::replace(&mut tenant.is_listed, true) {
-            self.numbers += 1;
-            self.heap.push(Reverse((tenant.time, self.numbers, tag)));
+            let time = tenant.time;
+            self.list(tag, time);
         }
         Ok(())
     }
 
     #[inline]
+    fn list(&mut self, tag: u32, time: VirtualTime) {
+        if time < self.horizon {
+            return self.round.push_back(tag);
+        }
+        self.numbers += 1;
+        self.later.push(Reverse((time, self.numbers, tag)));
+    }
+
+    fn listed(&self) -> usize {
+        self.round.len() + self.later.len()
+    }
+
+    /// Returns the first tenant of the next round.
+    fn begin_round(&mut self) -> Option<u32> {
+        let Reverse((earliest, _, first)) = self.later.pop()?;
+        self.horizon = earliest + VirtualTime::from(QUANTUM * rate(self.greatest_weight));
+        while let Some(&Reverse((_, _, tag))) = self.later.peek().filter(|it| it.0.0 < self.horizon)
+        {
+            self.later.pop();
+            self.round.push_back(tag);
+        }
+        Some(first)
+    }
+
+    #[inline]
     pub(crate) fn pop(&mut self) -> Option<Task> {
         loop {
-            let listed = self.heap.len() as VirtualTime;
-            let mut first = self.heap.peek_mut()?;
-            let Reverse((listed_at, _, tag)) = *first;
+            let listed = self.listed() as VirtualTime;
+            let tag = self.round.pop_front().or_else(|| self.begin_round())?;
             let tenant = self.tenants.get_mut(&tag).expect("a listed tenant is kept");
-            // A tenant whose tasks took longer than guessed goes back in line.
-            let task = (tenant.time <= listed_at)
+            // Its tasks may have taken longer than guessed.
+            let task = (tenant.time < self.horizon)
                 .then(|| tenant.take_oldest())
                 .flatten();
             if task.is_some() {
                 self.len -= 1;
                 self.now = self.now.max(tenant.time);
-                let charge = tenant.charge(self.usual);
+                let charge = tenant.charge(self.usual.unwrap_or(QUANTUM));
                 if tenant.is_new() && tenant.tasks.is_empty() && listed > 1 {
                     // Time must pass even if each task is a new tenant's, or the old ones would starve.
-                    self.now += VirtualTime::from(
-                        u64::try_from(charge).unwrap_or(u64::MAX) / listed as u64,
-                    );
+                    self.now += charge / listed;
                 }
             }
-            if tenant.tasks.is_empty() {
-                tenant.is_listed = false;
-                PeekMut::pop(first);
-            } else {
-                self.numbers += 1;
-                *first = Reverse((tenant.time, self.numbers, tag));
+            tenant.is_listed = !tenant.tasks.is_empty();
+            if tenant.is_listed {
+                let time = tenant.time;
+                self.list(tag, time);
             }
             if task.is_some() {
                 return task;
@@ -133,12 +164,13 @@ impl Shares {
 
     /// Takes the oldest task of the tenant with the most, which is the `newcomer` if none has more.
     pub(crate) fn evict(&mut self, newcomer: u32) -> Option<Task> {
-        let (mut largest, entries) = ((self.len_of(newcomer), newcomer), self.heap.as_slice());
-        for at in (self.cursor..entries.len()).chain(0..self.cursor.min(entries.len())) {
+        let (mut largest, listed) = ((self.len_of(newcomer), newcomer), self.listed());
+        for at in (self.cursor..listed).chain(0..self.cursor.min(listed)) {
             if largest.0 >= self.longest {
                 break;
             }
-            let Reverse((.., tag)) = entries[at];
+            let later = || self.later.as_slice()[at - self.round.len()].0.2;
+            let tag = self.round.get(at).copied().unwrap_or_else(later);
             if self.len_of(tag) > largest.0 {
                 (largest, self.cursor) = ((self.len_of(tag), tag), at);
             }
@@ -146,7 +178,7 @@ impl Shares {
         self.longest = largest.0;
         let victim = self.tenants.get_mut(&largest.1)?.take_oldest()?;
         self.len -= 1;
-        if self.heap.len() > 2 * self.len {
+        if listed > 2 * self.len {
             self.unlist_empty(|_| ());
         }
         Some(victim)
@@ -161,12 +193,14 @@ impl Shares {
 
     /// Shows `visit` each listed tenant first.
     fn unlist_empty(&mut self, mut visit: impl FnMut(&mut Tenant)) {
-        self.heap.retain(|Reverse((.., tag))| {
+        let mut stays = |tag: &u32| {
             let tenant = self.tenants.get_mut(tag).expect("a listed tenant is kept");
             visit(tenant);
             tenant.is_listed = !tenant.tasks.is_empty();
             tenant.is_listed
-        });
+        };
+        self.round.retain(&mut stays);
+        self.later.retain(|Reverse((.., tag))| stays(tag));
     }
 
     /// A tenant that is forgotten loses its debt, which is what its last tasks took.
@@ -175,6 +209,7 @@ impl Shares {
         self.tenants.retain(|_, tenant| !tenant.is_idle());
         self.remembered = self.tenants.len();
         self.tenants.shrink_to(FEW_TENANTS.max(2 * self.remembered));
-        self.heap.shrink_to(2 * self.remembered);
+        self.round.shrink_to(2 * self.remembered);
+        self.later.shrink_to(2 * self.remembered);
     }
 }

@@ -17,19 +17,23 @@ pub(crate) fn blend(mean: Option<Cost>, latest: Cost) -> Option<Cost> {
     Some(mean.map_or(latest, |mean| mean - mean / 4 + latest / 4))
 }
 
+/// The virtual time that a nanosecond costs a tenant of this weight, which is at least 1.
+pub(crate) fn rate(weight: u32) -> u64 {
+    (1 << 32) / u64::from(weight.max(1))
+}
+
 #[derive(Debug)]
 pub(crate) struct Tenant {
     pub(crate) tasks: VecDeque<Task>,
     /// Where its next task starts.
     pub(crate) time: VirtualTime,
-    /// The virtual time that a nanosecond costs it.
     rate: u64,
     /// What its tasks have lately taken.
     usual: Option<Cost>,
     /// What its running tasks were charged in advance.
     advance: Cost,
     running: u32,
-    /// It has an entry in the heap.
+    /// It is in the round or in the heap.
     pub(crate) is_listed: bool,
 }
 
@@ -38,7 +42,7 @@ impl Tenant {
         Self {
             tasks: VecDeque::new(),
             time: 0,
-            rate: (1 << 32) / u64::from(weight),
+            rate: rate(weight),
             usual: None,
             advance: 0,
             running: 0,
@@ -66,8 +70,8 @@ impl Tenant {
     /// Charges a task as it starts, or the tenant would get every worker that is free before the first
     /// has ended. Returns the charge.
     #[inline]
-    pub(crate) fn charge(&mut self, usual_of_all: Option<Cost>) -> VirtualTime {
-        let guess = self.usual.or(usual_of_all).unwrap_or(0).max(1);
+    pub(crate) fn charge(&mut self, usual_of_all: Cost) -> VirtualTime {
+        let guess = self.usual.unwrap_or(usual_of_all).max(1);
         (self.advance, self.running) = (self.advance.saturating_add(guess), self.running + 1);
         self.time += self.price(guess);
         self.price(guess)
@@ -76,7 +80,10 @@ impl Tenant {
     /// Replaces that guess with what the task took.
     #[inline]
     pub(crate) fn settle(&mut self, cost: Cost) {
-        let guess = self.advance / u64::from(self.running.max(1));
+        let guess = match self.running {
+            0 | 1 => self.advance,
+            running => self.advance / u64::from(running),
+        };
         (self.advance, self.running) = (self.advance - guess, self.running.saturating_sub(1));
         self.time = (self.time + self.price(cost)).saturating_sub(self.price(guess));
         self.usual = blend(self.usual, cost);

@@ -8,7 +8,7 @@ use std::task::Waker;
 
 use foldhash::HashMap;
 
-use super::strands::{First, Follower};
+use super::strands::{Details, First, Follower, Strand};
 use super::{Held, Moved};
 use crate::backlog::Backlog;
 use crate::sync::Deadline;
@@ -42,30 +42,30 @@ impl Held {
         &self,
         backlog: &Backlog,
         mut task: Task,
-        key: Key,
+        (key, deadline): (Key, Deadline),
         may: bool,
     ) -> Taken {
         let first = First::of(&task);
         let state = &mut *self.busy.state.lock();
         let number = state.next_number();
         task.number(number);
-        match state.strands.begin(Turn { key, number }) {
-            Ok(strand) => match backlog.offer_quickly(may, || task) {
-                Ok(()) => {
-                    strand.first = first;
-                    Taken::Queued
+        let followers = match state.strands.begin(Turn { key, number }) {
+            Err(strand) => &mut state.spares.details_of(strand).followers,
+            Ok(strand) => {
+                if let Err(task) = backlog.offer_quickly(may, || task) {
+                    return Taken::Reserved(task);
                 }
-                Err(task) => Taken::Reserved(task),
-            },
-            Err(strand) if may && self.follows(backlog, &mut state.by_tag, &task) => {
-                let expires_next = self.expiry.note(Deadline::at(task.deadline()));
-                strand.follow(number, Follower::Accepted(task));
-                Taken::Held { expires_next }
+                state.spares.set_first(strand, first);
+                return Taken::Queued;
             }
-            Err(strand) => {
-                strand.follow(number, Follower::Reserved(None));
-                Taken::Reserved(task)
-            }
+        };
+        if !(may && self.follows(backlog, &mut state.by_tag, &task)) {
+            followers.push_back((number, Follower::Reserved(None)));
+            return Taken::Reserved(task);
+        }
+        followers.push_back((number, Follower::Accepted(task)));
+        Taken::Held {
+            expires_next: self.expiry.note(deadline),
         }
     }
 
@@ -73,8 +73,11 @@ impl Held {
     pub(crate) fn hold(&self, backlog: &Backlog, task: Task, turn: Turn) -> Hold {
         let mut guard = self.busy.state.lock();
         let state = &mut *guard;
-        let strand = state.strands.get(turn.key);
-        let Some(reserved) = strand.and_then(|it| it.follower(turn.number)) else {
+        let Some(reserved) = state
+            .strands
+            .details(turn.key)
+            .and_then(|it| it.follower(turn.number))
+        else {
             return Hold::First(task);
         };
         if !self.follows(backlog, &mut state.by_tag, &task) {
@@ -91,10 +94,11 @@ impl Held {
         let state = &mut *self.busy.state.lock();
         if let Some(strand) = state
             .strands
-            .get(turn.key)
+            .by_key
+            .get_mut(&turn.key)
             .filter(|it| it.number == turn.number)
         {
-            strand.first = Some(first);
+            state.spares.set_first(strand, Some(first));
         }
     }
 
@@ -107,57 +111,60 @@ impl Held {
     ) {
         let state = &mut *self.busy.state.lock();
         for mut task in due {
-            let Some(Turn { key, .. }) = task.turn() else {
-                self.enqueue(state, backlog, task, moved);
-                continue;
-            };
             let number = state.next_number();
             task.number(number);
-            match state.strands.begin(Turn { key, number }) {
-                Ok(strand) => {
-                    strand.first = First::of(&task);
-                    self.enqueue(state, backlog, task, moved);
+            match task.turn().map(|turn| state.strands.begin(turn)) {
+                None => self.enqueue(&mut state.ready, backlog, task, moved),
+                Some(Ok(strand)) => {
+                    state.spares.set_first(strand, First::of(&task));
+                    self.enqueue(&mut state.ready, backlog, task, moved);
                 }
-                Err(strand) if self.start_following(backlog, &mut state.by_tag, &task) => {
+                Some(Err(strand)) if self.start_following(backlog, &mut state.by_tag, &task) => {
                     moved.expires_next |= self.expiry.note(Deadline::at(task.deadline()));
-                    strand.follow(number, Follower::Accepted(task));
+                    (state.spares.details_of(strand).followers)
+                        .push_back((number, Follower::Accepted(task)));
                 }
-                Err(_) => moved.spent.push(task),
+                Some(Err(_)) => moved.spent.push(task),
             }
         }
     }
 
     #[inline]
-    pub(crate) fn end_turn(&self, backlog: &Backlog, turn: Turn) -> Moved {
-        let (state, mut moved) = (&mut *self.busy.state.lock(), Moved::default());
-        let Some(strand) = state.strands.get(turn.key) else {
-            return moved;
+    pub(crate) fn end_turn(&self, backlog: &Backlog, turn: Turn, moved: &mut Moved) {
+        let state = &mut *self.busy.state.lock();
+        let Entry::Occupied(mut entry) = state.strands.by_key.entry(turn.key) else {
+            return;
         };
-        if strand.number != turn.number {
-            if let Some(Follower::Reserved(..)) = strand.follower(turn.number)
-                && let Some(Follower::Reserved(waker)) = strand.remove(turn.number)
-            {
-                moved.waker = waker;
-            }
-            return moved;
+        let Strand { number, details } = entry.get_mut();
+        if *number != turn.number {
+            moved.waker = details.as_mut().and_then(|it| withdraw(it, turn.number));
+            return;
         }
-        moved.ended = strand.first.take();
-        loop {
-            match strand.advance() {
-                None => state.strands.end(turn.key),
-                Some(Follower::Reserved(waker)) => moved.waker = waker,
-                Some(Follower::Accepted(task)) => {
+        if let Some(details) = details {
+            details.shrink();
+            if details.first.is_some() {
+                moved.ended = details.first.take();
+            }
+            // The task is looked at where it lies, since copying it twice would stall the processor.
+            while let Some((next, follower)) = details.followers.front() {
+                let mut is_live = true;
+                if let Follower::Accepted(task) = follower {
                     moved.freed_slot = Some(task.info());
-                    if !self.stop_following(&mut state.by_tag, &task, self.pool) {
-                        moved.spent.push(task);
-                        continue;
+                    is_live = self.stop_following(&mut state.by_tag, task, self.pool);
+                    details.first = is_live.then(|| First::of(task)).flatten();
+                }
+                *number = *next;
+                match details.followers.pop_front().expect("it has a front").1 {
+                    Follower::Reserved(waker) => return moved.waker = waker,
+                    Follower::Accepted(task) if is_live => {
+                        return self.enqueue(&mut state.ready, backlog, task, moved);
                     }
-                    strand.first = First::of(&task);
-                    self.enqueue(state, backlog, task, &mut moved);
+                    Follower::Accepted(tombstone) => moved.spent.push(tombstone),
                 }
             }
-            return moved;
         }
+        (entry.remove().details.into_iter()).for_each(|it| state.spares.keep(it));
+        state.strands.shrink();
     }
 
     /// Whether it is the turn of a task that is reserved. If not, `waker` is woken when it is.
@@ -165,7 +172,7 @@ impl Held {
         let state = &mut *self.busy.state.lock();
         let follower = state
             .strands
-            .get(turn.key)
+            .details(turn.key)
             .and_then(|it| it.follower(turn.number));
         if let Some(Follower::Reserved(listed)) = follower {
             waker.is_some().then(|| std::mem::swap(listed, &mut waker));
@@ -183,17 +190,18 @@ impl Held {
     ) -> Option<(C, First, Turn)> {
         let state = &mut *self.busy.state.lock();
         let number = state.next_number();
-        let strand = state.strands.get(key)?;
-        let claimed = claim(&strand.first.as_ref()?.cell)?;
+        let strand = state.strands.by_key.get_mut(&key)?;
+        let first = &mut strand.details.as_mut()?.first;
+        let claimed = claim(&first.as_ref()?.cell)?;
         strand.number = number;
-        Some((claimed, strand.first.take()?, Turn { key, number }))
+        Some((claimed, first.take()?, Turn { key, number }))
     }
 
     /// Removes the oldest task that waits for this key.
     pub(crate) fn evict(&self, key: Key) -> Option<Task> {
         let state = &mut *self.busy.state.lock();
-        let strand = state.strands.get(key)?;
-        let Follower::Accepted(task) = strand.remove(strand.oldest()?)? else {
+        let details = state.strands.details(key)?;
+        let Follower::Accepted(task) = details.remove(details.oldest()?)? else {
             return None;
         };
         self.stop_following(&mut state.by_tag, &task, PoolId::NONE);
@@ -237,4 +245,15 @@ impl Held {
         }
         self.busy.for_key.leave(task, owner)
     }
+}
+
+/// Gives up a turn that was reserved and has not come, and returns its waker.
+#[cold]
+fn withdraw(details: &mut Details, number: u64) -> Option<Waker> {
+    let Follower::Reserved(waker) = details.follower(number)? else {
+        return None;
+    };
+    let waker = waker.take();
+    details.remove(number);
+    waker
 }

@@ -16,14 +16,14 @@ use foldhash::HashMap;
 pub(crate) use keys::{Hold, Taken};
 pub(crate) use strands::First;
 
-use super::lanes::Lanes;
 use super::stock::Stock;
 use crate::backlog::{Expiry, is_worth_a_walk};
 use crate::queue_tools::SpinLock;
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{AtomicBool, Deadline};
 use crate::task::{PoolId, Task, TaskInfo, Wait};
-use strands::Strands;
+use room::Ready;
+use strands::{Spares, Strands};
 
 /// What is left to do, under no lock, after held tasks have moved.
 #[derive(Default)]
@@ -46,10 +46,10 @@ pub(crate) struct Moved {
 #[derive(Default)]
 struct State {
     strands: Strands,
+    spares: Spares,
     /// How many tasks of each tag wait for their key, if the queue shares by tag.
     by_tag: HashMap<u32, usize>,
-    /// The tasks that wait for room.
-    ready: Lanes<Task>,
+    ready: Ready,
     numbers: u64,
 }
 
@@ -142,7 +142,7 @@ impl Held {
 
     fn purge_if(&self, due: impl Fn(usize, usize) -> bool) -> Vec<Task> {
         let state = &mut *self.busy.state.lock();
-        let len = state.strands.len() + self.busy.for_key.len() + self.busy.for_room.len();
+        let len = state.strands.by_key.len() + self.busy.for_key.len() + self.busy.for_room.len();
         match due(len, self.dead()) {
             true => self
                 .expiry
@@ -152,7 +152,7 @@ impl Held {
     }
 
     fn extract(&self, state: &mut State, leaves: impl Fn(&Task) -> bool) -> Vec<Task> {
-        let mut tasks = state.ready.extract(&leaves);
+        let mut tasks = state.ready.lanes.extract(&leaves);
         tasks
             .iter()
             .for_each(|task| _ = self.busy.for_room.leave(task, PoolId::NONE));

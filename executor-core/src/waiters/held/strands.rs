@@ -12,6 +12,8 @@ use crate::task::{Key, Task, TaskInfo, Turn};
 
 /// A table or a strand with more slots than this shrinks when it is down to a sixteenth.
 const SMALL: usize = 1024;
+/// The details of so many keys are kept for reuse, each with room for no more followers than this.
+const SPARES: (usize, usize) = (256, 16);
 
 /// What a joining worker needs to run the first task of a key while that is in the queue.
 pub(crate) struct First {
@@ -39,20 +41,22 @@ pub(super) enum Follower {
 }
 
 /// The tasks of one key. The first is wherever a task without a key could be, and no other is.
+///
+/// It is small, since each one is written on the submitter's core and read on a worker's.
 pub(super) struct Strand {
     /// The number of the first.
     pub(super) number: u64,
-    pub(super) first: Option<First>,
-    /// By their numbers.
-    followers: VecDeque<(u64, Follower)>,
+    pub(super) details: Option<Box<Details>>,
 }
 
-impl Strand {
-    #[inline]
-    pub(super) fn follow(&mut self, number: u64, follower: Follower) {
-        self.followers.push_back((number, follower));
-    }
+#[derive(Default)]
+pub(super) struct Details {
+    pub(super) first: Option<First>,
+    /// By their numbers.
+    pub(super) followers: VecDeque<(u64, Follower)>,
+}
 
+impl Details {
     fn position(&self, number: u64) -> Option<usize> {
         self.followers.binary_search_by_key(&number, |it| it.0).ok()
     }
@@ -75,53 +79,68 @@ impl Strand {
             .map(|it| it.0)
     }
 
-    /// Makes the next follower the first.
     #[inline]
-    pub(super) fn advance(&mut self) -> Option<Follower> {
-        let (number, follower) = self.followers.pop_front()?;
+    pub(super) fn shrink(&mut self) {
         if self.followers.capacity() > SMALL.max(16 * self.followers.len()) {
             self.followers
                 .shrink_to(SMALL.max(2 * self.followers.len()));
         }
-        self.number = number;
-        Some(follower)
+    }
+}
+
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+pub(super) struct Spares(Vec<Box<Details>>);
+
+impl Spares {
+    #[inline]
+    pub(super) fn details_of<'a>(&mut self, strand: &'a mut Strand) -> &'a mut Details {
+        (strand.details).get_or_insert_with(|| self.0.pop().unwrap_or_default())
+    }
+
+    #[inline]
+    pub(super) fn set_first(&mut self, strand: &mut Strand, first: Option<First>) {
+        if first.is_some() {
+            self.details_of(strand).first = first;
+        }
+    }
+
+    /// Takes those of a key that has no task left.
+    #[inline]
+    pub(super) fn keep(&mut self, details: Box<Details>) {
+        if self.0.len() < SPARES.0 && details.followers.capacity() <= SPARES.1 {
+            self.0.push(details);
+        }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Strands {
-    by_key: HashMap<Key, Strand>,
+    pub(super) by_key: HashMap<Key, Strand>,
     /// Since the table last shrank. Its own `capacity` falls with removals, though its memory does not.
     peak: usize,
 }
 
 impl Strands {
-    pub(super) fn len(&self) -> usize {
-        self.by_key.len()
-    }
-
     /// Makes `turn` the first of an idle key, or else returns the key's strand as the error.
     #[inline]
-    pub(super) fn begin(&mut self, turn: Turn) -> Result<&mut Strand, &mut Strand> {
-        match self.by_key.entry(turn.key) {
+    pub(super) fn begin(&mut self, Turn { key, number }: Turn) -> Result<&mut Strand, &mut Strand> {
+        self.peak = self.peak.max(self.by_key.len());
+        match self.by_key.entry(key) {
             Entry::Occupied(busy) => Err(busy.into_mut()),
             Entry::Vacant(idle) => Ok(idle.insert(Strand {
-                number: turn.number,
-                first: None,
-                followers: VecDeque::new(),
+                number,
+                details: None,
             })),
         }
     }
 
-    #[inline]
-    pub(super) fn get(&mut self, key: Key) -> Option<&mut Strand> {
-        self.by_key.get_mut(&key)
+    pub(super) fn details(&mut self, key: Key) -> Option<&mut Details> {
+        self.by_key.get_mut(&key)?.details.as_deref_mut()
     }
 
     #[inline]
-    pub(super) fn end(&mut self, key: Key) {
-        self.peak = self.peak.max(self.by_key.len());
-        self.by_key.remove(&key);
+    pub(super) fn shrink(&mut self) {
         if self.peak > SMALL.max(16 * self.by_key.len()) {
             self.peak = self.by_key.len();
             self.by_key.shrink_to(SMALL.max(2 * self.peak));
@@ -131,11 +150,11 @@ impl Strands {
     /// Removes the accepted followers that `leaves` picks, and returns them in order of submission.
     pub(super) fn extract(&mut self, leaves: impl Fn(&Task) -> bool) -> Vec<Task> {
         let mut left = Vec::new();
-        for strand in self.by_key.values_mut() {
-            for (number, follower) in std::mem::take(&mut strand.followers) {
+        for details in self.by_key.values_mut().flat_map(|it| &mut it.details) {
+            for (number, follower) in std::mem::take(&mut details.followers) {
                 match follower {
                     Follower::Accepted(task) if leaves(&task) => left.push((number, task)),
-                    stays => strand.follow(number, stays),
+                    stays => details.followers.push_back((number, stays)),
                 }
             }
         }

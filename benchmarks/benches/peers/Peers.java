@@ -13,7 +13,7 @@ import java.util.stream.LongStream;
  * taken on a new pool, and is answered by a line of figures.
  */
 public final class Peers {
-    static final int CHUNK = 128, SHARED_CHUNK = 1024, FIRING = 2000;
+    static final int CHUNK = 128, SHARED_CHUNK = 1024, FIRING = 2000, IN_FLIGHT = 1000;
     static final long PROMPTLY = 20_000, AT_LEISURE = 1_000_000, SETTLE = 2_000_000, FIRING_GAP = 150_000;
 
     /** Longs between two that must not share a cache line. */
@@ -245,13 +245,8 @@ public final class Peers {
 
     String timers(int pending) {
         var scheduler = (ScheduledExecutorService) pool;
-        var handles = new ScheduledFuture<?>[pending];
-        long start = System.nanoTime();
-        for (int id = 0; id < pending; id++) {
-            long far = 3_600_000 + Integer.remainderUnsigned(id * 0x9E3779B1, 3_600_000);
-            handles[id] = scheduler.schedule((Callable<Job>) new Job(id, 0), far, TimeUnit.MILLISECONDS);
-        }
-        double schedule = (double) (System.nanoTime() - start) / pending;
+        stamps = null;
+        var waiting = scheduleFar(0, pending);
 
         stamps = new long[FIRING * PAD];
         long total = completed() + FIRING, first = System.nanoTime() + 10 * SETTLE;
@@ -262,10 +257,22 @@ public final class Peers {
         long[] late = new long[FIRING];
         Arrays.setAll(late, id -> stamps[id * PAD] - (first + id * FIRING_GAP));
 
-        start = System.nanoTime();
-        for (var handle : handles) handle.cancel(false);
-        double cancel = (double) (System.nanoTime() - start) / pending;
-        return "ns/schedule=" + schedule + ";ns/cancel=" + cancel + ";us late at p99=" + micros(late, 0.99);
+        long start = System.nanoTime();
+        for (int id = pending; id < 2 * pending; id += IN_FLIGHT) {
+            for (var handle : scheduleFar(id, IN_FLIGHT)) handle.cancel(false);
+        }
+        double each = (double) (System.nanoTime() - start) / pending;
+        for (var handle : waiting) handle.cancel(false);
+        return "ns to schedule and cancel=" + each + ";us late at p99=" + micros(late, 0.99);
+    }
+
+    ScheduledFuture<?>[] scheduleFar(int first, int count) {
+        var handles = new ScheduledFuture<?>[count];
+        for (int id = first; id < first + count; id++) {
+            long far = 3_600_000 + Integer.remainderUnsigned(id * 0x9E3779B1, 3_600_000);
+            handles[id - first] = ((ScheduledExecutorService) pool).schedule((Callable<Job>) new Job(id, 0), far, TimeUnit.MILLISECONDS);
+        }
+        return handles;
     }
 
     interface Producer {

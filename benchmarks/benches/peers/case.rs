@@ -86,7 +86,7 @@ pub(crate) enum Load {
     Keyed(u32),
     /// A flood whose tasks have this many tags in turn.
     Tenants(u32),
-    /// This many tasks are scheduled for later, a few others fire, and all are cancelled.
+    /// While this many timers are pending, a few fire, and as many again are scheduled and cancelled.
     Timers(u32),
     /// Each producer submits this many tasks, then joins them all, over and over.
     Join(u32),
@@ -167,8 +167,7 @@ pub(crate) mod metric {
     pub(crate) const CPU: &str = "CPU us/task";
     pub(crate) const DELAY: &str = "us to start";
     pub(crate) const TAIL: &str = "us at p99.9";
-    pub(crate) const SCHEDULE: &str = "ns/schedule";
-    pub(crate) const CANCEL: &str = "ns/cancel";
+    pub(crate) const TIMER: &str = "ns to schedule and cancel";
     pub(crate) const LATE: &str = "us late at p99";
     pub(crate) const WAKE_UPS: &str = "wake-ups/s";
     pub(crate) const ALLOCATIONS: &str = "allocations/task";

@@ -4,7 +4,7 @@ use crate::case::Levels::{Distinct, Five};
 use crate::case::Queue::{Array, Fair, HandOff, Linked, Priority, Unbounded};
 use crate::case::metric::*;
 use crate::case::{Against, Case, Check, Load, Queue, Service, Setting, Target};
-use crate::pools::{BARE_CORES, FORK_JOIN, SCHEDULED, TEN_TENANTS};
+use crate::pools::{BARE_CORES, FORK_JOIN, REMOVING, TEN_TENANTS};
 
 const NO_SLOWER: Target = Target::Ratio(1.0);
 const WITHIN_A_TENTH: Target = Target::Ratio(1.0 / 1.1);
@@ -38,11 +38,12 @@ pub(crate) fn all() -> Vec<Row> {
         check(COST, Target::Unset),
     ];
     let like_a_channel = [Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) }];
-    // scheduled-thread-pool only marks a cancelled task, so it gets lines of its own.
-    let timers = [(SCHEDULE, 2.0), (CANCEL, 2.0), (LATE, 1.0)].map(|(metric, ratio)| [
-        Check { against: Against::Only(SCHEDULED), ..check(metric, Target::Ratio(ratio)) },
-        Check { against: Against::PeersExcept(SCHEDULED), ..check(metric, Target::Ratio(ratio)) },
-    ]);
+    // The others only mark a cancelled task, which stays until its time.
+    let timers = [
+        check(TIMER, Target::Ratio(2.0)),
+        Check { against: Against::Only(REMOVING), ..check(TIMER, Target::Ratio(2.0)) },
+        check(LATE, NO_SLOWER),
+    ];
     let like_ten = [Check { against: Against::Only(TEN_TENANTS), ..check(COST, Target::Ratio(0.5)) }];
     vec![
         row("bounded", "Tiny tasks, bounded with back-pressure")
@@ -78,7 +79,7 @@ pub(crate) fn all() -> Vec<Row> {
             .with(Keyed(10), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)])
             .with(Keyed(100_000), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)]),
         row("timers", "Timers")
-            .with(Timers(1_000_000), timers.as_flattened(), &[(Unbounded, 1, 2)]),
+            .with(Timers(1_000_000), &timers, &[(Unbounded, 1, 2)]),
         row("tenants", "The fair queue with 10,000 tenants, against itself with 10")
             .with(Tenants(10_000), &like_ten, &[(Fair(1024), 1, 2), (Fair(65_536), 1, 2), (Fair(65_536), 4, 8)]),
         row("blocked", "Hundreds of blocked submitters")

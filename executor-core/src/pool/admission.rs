@@ -102,16 +102,11 @@ impl Shared {
     #[inline]
     fn take_turn(&self, task: Task, (key, deadline): (Key, Deadline)) -> Result<(), Task> {
         match (self.held).take_turn(&self.backlog, task, (key, deadline), self.is_usual()) {
-            Taken::Queued => {
-                self.enqueued(deadline);
-                self.record(Event::Queued);
-            }
-            Taken::Held { expires_next } => {
-                expires_next.then(|| self.watch_expiry());
-                self.record(Event::Submitted);
-            }
+            Taken::Queued => self.enqueued(deadline),
+            Taken::Held { expires_next } => _ = expires_next.then(|| self.watch_expiry()),
             Taken::Reserved(task) => return Err(task),
         }
+        self.record(Event::Queued);
         Ok(())
     }
 

@@ -18,6 +18,7 @@ pub(crate) struct Context {
     /// It is no longer in the pool's count.
     pub(super) has_left: Cell<bool>,
     hooks: Arc<Hooks>,
+    has_task_hooks: bool,
 }
 
 thread_local!(static CURRENT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) });
@@ -34,12 +35,14 @@ pub(crate) fn worker_of(pool: PoolId) -> Option<Rc<Context>> {
 impl Context {
     /// Runs `work` with the calling thread as a worker of `pool`.
     pub(super) fn enter(pool: &Arc<Shared>, index: usize, work: impl FnOnce(&Self)) {
+        let hooks = pool.hooks();
         let context = Rc::new(Self {
             pool: Arc::clone(pool),
             index,
             tally: pool.monitor.add_worker(index),
             has_left: Cell::new(false),
-            hooks: pool.hooks(),
+            has_task_hooks: hooks.before_task.is_some() || hooks.after_task.is_some(),
+            hooks,
         });
         let outer = CURRENT.with(|current| current.replace(Some(Rc::clone(&context))));
         work(&context);
@@ -48,19 +51,34 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn before(&self, task: TaskInfo) {
-        if let Some(hook) = &self.hooks.before_task {
-            self.pool.contain(|| hook(task));
+    pub(super) fn before(&self, task: impl FnOnce() -> TaskInfo) {
+        if self.has_task_hooks {
+            self.call_before(task());
         }
     }
 
     #[inline]
-    pub(super) fn after(&self, task: TaskInfo, outcome: Outcome<'_>) {
-        if let Some(hook) = &self.hooks.after_task {
-            self.pool.contain(|| hook(task, outcome));
+    pub(super) fn after(&self, task: impl FnOnce() -> TaskInfo, outcome: Outcome<'_>) {
+        if self.has_task_hooks {
+            self.call_after(task(), outcome);
         }
         let fate = outcome.fate(Fate::Completed);
         self.pool.record(Event::Ran(&self.tally, fate));
+    }
+
+    #[inline(never)]
+    fn call_before(&self, task: TaskInfo) {
+        (self.pool).contain(|| self.hooks.before_task.iter().for_each(|hook| hook(task)));
+    }
+
+    #[inline(never)]
+    fn call_after(&self, task: TaskInfo, outcome: Outcome<'_>) {
+        (self.pool).contain(|| {
+            self.hooks
+                .after_task
+                .iter()
+                .for_each(|hook| hook(task, outcome))
+        });
     }
 
     /// Parks once, as a worker that waits for its own pool. If it `can_give_way` and every other

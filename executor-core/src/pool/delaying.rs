@@ -6,6 +6,7 @@ use super::{Answer, Shared};
 use crate::parts::Admission;
 use crate::stats::Event;
 use crate::sync::Deadline;
+use crate::task::cell::CellRef;
 use crate::task::{Fate, Reason, Rejected, Task};
 use crate::waiters::{Alarm, Moved};
 
@@ -37,6 +38,14 @@ impl Shared {
             }
             _ => Rejected::new(reason, task),
         })
+    }
+
+    /// For a task that its handle has claimed before it was due.
+    pub(super) fn unschedule(&self, cell: &CellRef) {
+        // The handle still has the cell, so this drops nothing of the user's.
+        self.schedule.remove(cell);
+        self.record(Event::Scheduled);
+        self.changed.notify();
     }
 
     pub(crate) fn is_closing(&self) -> bool {

@@ -42,12 +42,13 @@ impl Runner for Nested<'_> {
 
     fn starting(&self) {
         self.ran.set(true);
-        self.worker.inspect(|(worker, task)| worker.before(*task));
+        self.worker
+            .inspect(|(worker, task)| worker.before(|| *task));
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
         match self.worker {
-            Some((worker, task)) => worker.after(task, outcome),
+            Some((worker, task)) => worker.after(|| task, outcome),
             None => self
                 .pool
                 .record(Event::Settled(outcome.fate(Fate::RanInCaller))),

@@ -149,7 +149,7 @@ impl Shared {
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let quick_offers = self.backlog.quick_offers();
+        let quick_offers = self.backlog.quick_offers() + self.held.attempts();
         let (mut stats, threads) = (self.monitor.stats(), self.control.threads());
         (stats.threads, stats.peak_threads) = (threads, self.control.peak().max(threads));
         (stats.active, stats.queued) = (stats.active.min(threads), self.queued());

@@ -2,16 +2,16 @@
 //!
 //! A task's fate is counted when it leaves the pool, by whoever holds it then. A cancelled task is
 //! therefore counted when its tombstone is purged, or when a worker reaches that. Outside the queue
-//! a tombstone can last for hours, so there the handle counts at once.
+//! the handle counts at once.
 
 use super::{Shared, registry};
 use crate::stats::Event;
-use crate::task::cell::{Claim, Claimed};
+use crate::task::cell::{CellRef, Claim, Claimed};
 use crate::task::{Fate, Incident, JoinError, PoolId, Runner, Task, Wait};
 use crate::waiters::Mode;
 
 /// Resolves a claimed task with `error`, and tells the pool that is left with its tombstone.
-pub(crate) fn revoke(owner: PoolId, claimed: Claimed, error: JoinError) {
+pub(crate) fn revoke(cell: &CellRef, owner: PoolId, claimed: Claimed, error: JoinError) {
     let Some(pool) = registry::find(owner.pool()) else {
         return claimed.fail(error, &());
     };
@@ -25,7 +25,10 @@ pub(crate) fn revoke(owner: PoolId, claimed: Claimed, error: JoinError) {
     }
     // The handle comes first, since a destructor in the purge may wait for it.
     claimed.fail(error, &*pool);
-    pool.add_tombstone(owner);
+    match owner.wait() {
+        Some(Wait::Time) => pool.unschedule(cell),
+        _ => pool.add_tombstone(owner),
+    }
 }
 
 impl Shared {
@@ -69,14 +72,6 @@ impl Shared {
     pub(super) fn add_tombstone(&self, owner: PoolId) {
         match owner.wait() {
             None => self.add_queued_tombstone(),
-            Some(Wait::Time) => {
-                let purged = self.schedule.add_tombstone();
-                self.record(Event::Scheduled);
-                if !purged.is_empty() {
-                    self.changed.notify();
-                    self.contain(|| drop(purged));
-                }
-            }
             Some(wait) => {
                 let purged = self.held.add_tombstone(wait);
                 self.dispose_all(purged, Fate::Expired, || self.refresh());

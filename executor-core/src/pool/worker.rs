@@ -19,6 +19,8 @@ pub(super) struct WorkerLoop<'a> {
     /// Tasks to take before a line that is batching could be worth waking.
     until_refill: usize,
     stopwatch: Stopwatch,
+    /// Admission goes by which workers are free.
+    admission_counts_on_it: bool,
 }
 
 impl<'a> WorkerLoop<'a> {
@@ -32,6 +34,8 @@ impl<'a> WorkerLoop<'a> {
             task: Cell::new(None),
             until_refill: 0,
             stopwatch: Stopwatch::default(),
+            admission_counts_on_it: pool.backlog.hands_off()
+                || pool.census().growth == Growth::ThreadsFirst,
         };
         if first.is_none() {
             worker.searcher.start();
@@ -51,13 +55,16 @@ impl<'a> WorkerLoop<'a> {
             self.run_task(task);
         }
         while !self.context.has_left.get() {
-            let pool = self.pool.census();
-            if (!pool.is_running() || pool.is_above_max()) && self.leave_if_unwanted(pool) {
-                return;
-            }
+            let is_running = self.pool.control.wants_every_worker() || {
+                let pool = self.pool.census();
+                if self.leave_if_unwanted(pool) {
+                    return;
+                }
+                pool.is_running()
+            };
             match self.pool.queue().poll() {
                 Some(task) => self.take(task),
-                None => self.found_none(pool.is_running()),
+                None => self.found_none(is_running),
             }
         }
     }
@@ -129,6 +136,14 @@ impl<'a> WorkerLoop<'a> {
         }
     }
 
+    #[inline(never)]
+    fn offer_services_or_leave(&self) {
+        // Once it is shown as free, a quick submitter could keep it from ever leaving.
+        if !(self.pool.backlog.hands_off() && self.leave_if(Census::is_above_max)) {
+            self.offer_services();
+        }
+    }
+
     #[cold]
     fn leave_if_unwanted(&mut self, pool: Census) -> bool {
         if pool.serves_queue() {
@@ -166,19 +181,18 @@ impl Runner for WorkerLoop<'_> {
     }
 
     fn starting(&self) {
-        self.context.before(self.task.get().unwrap_or_default());
+        self.context.before(|| self.task.get().unwrap_or_default());
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
-        (self.context).after(self.task.get().unwrap_or_default(), outcome);
+        (self.context).after(|| self.task.get().unwrap_or_default(), outcome);
     }
 
     #[inline]
     fn available(&self) {
         if self.task.take().is_some() {
-            // Once it is shown as free, a quick submitter could keep it from ever leaving.
-            if !(self.pool.backlog.hands_off() && self.leave_if(Census::is_above_max)) {
-                self.offer_services();
+            if self.admission_counts_on_it {
+                self.offer_services_or_leave();
             }
             self.pool.record(Event::Active(&self.context.tally, None));
         }

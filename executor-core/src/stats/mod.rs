@@ -35,7 +35,7 @@ use running::Activity;
 /// Something that happened in a pool.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    /// A task went straight into the queue. The gate has counted it, which costs less.
+    /// A task went straight into the queue or behind its key. It was counted there, which costs less.
     Queued,
     /// Any other task was submitted.
     Submitted,
@@ -122,11 +122,6 @@ impl Monitor {
         if let Some(observers) = &self.observers {
             observers.publish(event, &levels);
         }
-    }
-
-    #[inline]
-    pub(crate) fn is_observed(&self) -> bool {
-        self.observers.is_some()
     }
 
     /// What is to travel with a task that is being submitted, if anything observes the pool. The task

@@ -113,24 +113,17 @@ impl<'pool> TaskBuilder<'pool> {
 
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
-        let Options {
-            info, name, key, ..
-        } = self.options;
-        let (due, pool) = (self.due(), self.pool);
-        let start_by = self.start_by(due);
+        let Options { name, key, due, .. } = self.options;
         // The compiler settles this for most calls. A branch that stays would cost a copy of `f`.
-        if name.is_some() || key.is_some() || due.is_some() {
-            return match key
-                .filter(|_| name.is_none() && due.is_none() && !pool.monitor.is_observed())
-            {
-                Some(it) => pool.admit_keyed(
-                    Task::with_terms(Plain(f), info, start_by, key),
-                    (it, start_by),
-                    when_full,
-                ),
-                None => self.send_wrapped(f, (due, start_by), when_full),
-            };
+        match name.is_none() && key.is_none() && due.is_none() {
+            true => self.send_plain(f, when_full),
+            false => self.send_with_options(f, when_full),
         }
+    }
+
+    #[inline]
+    fn send_plain(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
+        let (pool, info, start_by) = (self.pool, self.options.info, self.start_by(None));
         let Some(probe) = self.probe(None) else {
             return pool.admit(|| Task::of(Plain(f), info, start_by), start_by, when_full);
         };
@@ -141,14 +134,10 @@ impl<'pool> TaskBuilder<'pool> {
         )
     }
 
-    #[inline(never)]
-    fn send_wrapped(
-        self,
-        f: impl FnOnce() + Send + 'static,
-        (due, start_by): (Option<Deadline>, Deadline),
-        when_full: WhenFull,
-    ) -> Answer {
-        let (info, key) = (self.options.info, self.options.key);
+    #[inline]
+    fn send_with_options(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
+        let (due, info, key) = (self.due(), self.options.info, self.options.key);
+        let start_by = self.start_by(due);
         let task = match (self.options.name, self.probe(due)) {
             (None, None) => Task::with_terms(Plain(f), info, start_by, key),
             (None, Some(probe)) => Task::of(Plain(probe.around(f)), info, start_by).with_key(key),
@@ -156,7 +145,7 @@ impl<'pool> TaskBuilder<'pool> {
                 Task::of(Plain(Named(name, probe.map(Box::new), f)), info, start_by).with_key(key)
             }
         };
-        self.admit(task, due, when_full)
+        self.admit(task, (due, start_by), when_full)
     }
 
     /// Submits at once, or returns the waiter that will. The task must also start by `limit`.
@@ -211,10 +200,7 @@ impl<'pool> TaskBuilder<'pool> {
             _ => self.start_by(due),
         };
         let (task, handle) = self.pair(cell, start_by);
-        let admission = match (self.options.key, due) {
-            (None, None) => self.pool.admit(|| task, start_by, when_full),
-            _ => self.admit(task, due, when_full),
-        };
+        let admission = self.admit(task, (due, start_by), when_full);
         if let Ok(Admission::Discarded) = admission {
             // A policy may say so and yet keep the task.
             handle.revoke(JoinError::Discarded);
@@ -222,11 +208,17 @@ impl<'pool> TaskBuilder<'pool> {
         (handle, admission)
     }
 
-    #[inline]
-    fn admit(self, task: Task, due: Option<Deadline>, when_full: WhenFull) -> Answer {
-        match due {
-            Some(due) => self.pool.delay(task, due),
-            None => self.pool.admit_in_order(task, when_full),
+    #[inline(always)]
+    fn admit(
+        self,
+        task: Task,
+        (due, start_by): (Option<Deadline>, Deadline),
+        when_full: WhenFull,
+    ) -> Answer {
+        match (due, self.options.key) {
+            (Some(due), _) => self.pool.delay(task, due),
+            (None, Some(key)) => self.pool.admit_keyed(task, (key, start_by), when_full),
+            (None, None) => self.pool.admit(|| task, start_by, when_full),
         }
     }
 

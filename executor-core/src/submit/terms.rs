@@ -53,7 +53,7 @@ pub(super) fn revoke(cell: &CellRef, error: JoinError) -> bool {
     };
     let claimed = cell.claim(claim);
     claimed
-        .map(|(claimed, owner)| pool::revoke(owner, claimed, error))
+        .map(|(claimed, owner)| pool::revoke(cell, owner, claimed, error))
         .is_some()
 }
 

@@ -46,6 +46,13 @@ impl Control {
         self.decode(self.word.load(SeqCst))
     }
 
+    /// Whether the pool is running and not above its maximum. It costs less than a census.
+    #[inline(always)]
+    pub(crate) fn wants_every_worker(&self) -> bool {
+        let word = self.word.load(SeqCst);
+        word >> STATE_SHIFT == 0 && word as u16 <= (word >> MAX_SHIFT) as u16
+    }
+
     #[inline(always)]
     fn decode(&self, word: u64) -> Census {
         Census {

@@ -7,7 +7,6 @@ mod line;
 mod place;
 mod schedule;
 mod stalls;
-mod stock;
 mod timer;
 
 pub(crate) use held::{First, Held, Hold, Moved, Taken};

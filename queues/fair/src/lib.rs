@@ -3,6 +3,7 @@
 
 mod shares;
 mod tenant;
+mod tenants;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;

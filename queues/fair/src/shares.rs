@@ -10,27 +10,24 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-use foldhash::HashMap;
 use poolsmith_core::Task;
-use poolsmith_core::queue_tools::take_spent;
+use poolsmith_core::queue_tools::{prefetch_for_write, take_spent};
 
 use crate::tenant::{Cost, Tenant, VirtualTime, blend, rate};
-
-/// Idle tenants are forgotten when there are this many tenants, and twice as many as the last time.
-const FEW_TENANTS: usize = 16_384;
+use crate::tenants::{Slot, Tenants};
 
 /// The run time by which a tenant may be ahead of another and still take turns with it.
 const QUANTUM: Cost = 4000;
 
-/// A tenant's time when it was listed, a number for ties, and its tag.
-type Entry = Reverse<(VirtualTime, u64, u32)>;
+/// A tenant's time when it was listed, a number for ties, and its slot.
+type Entry = Reverse<(VirtualTime, u64, Slot)>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Shares {
-    tenants: HashMap<u32, Tenant>,
+    tenants: Tenants,
     /// A tenant with tasks is in one of these two. It is put right as it comes to the front, so that no
     /// other change has to find it.
-    round: VecDeque<u32>,
+    round: VecDeque<Slot>,
     later: BinaryHeap<Entry>,
     /// The round is for the times before this.
     horizon: VirtualTime,
@@ -43,15 +40,12 @@ pub(crate) struct Shares {
     cursor: usize,
     /// What all tasks have lately taken, which is the guess for a new tenant.
     usual: Option<Cost>,
-    /// How many tenants were left after idle ones were last forgotten.
-    remembered: usize,
-    weights: HashMap<u32, u32>,
     greatest_weight: u32,
 }
 
 impl Shares {
     pub(crate) fn set_weight(&mut self, tag: u32, weight: u32) {
-        self.weights.insert(tag, weight);
+        self.tenants.weights.insert(tag, weight);
         self.greatest_weight = self.greatest_weight.max(weight);
     }
 
@@ -62,8 +56,8 @@ impl Shares {
 
     pub(crate) fn len_of(&self, tag: u32) -> usize {
         self.tenants
-            .get(&tag)
-            .map_or(0, |tenant| tenant.tasks.len())
+            .find(tag)
+            .map_or(0, |slot| self.tenants[slot].tasks.len())
     }
 
     pub(crate) fn longest_at_most(&self) -> usize {
@@ -77,12 +71,11 @@ impl Shares {
         task: Task,
         fits: impl FnOnce(usize, usize) -> bool,
     ) -> Result<(), Task> {
-        if self.tenants.len() >= FEW_TENANTS.max(2 * self.remembered) {
-            self.forget_idle();
-        }
-        let tag = task.tag();
-        let new = || Tenant::new(self.weights.get(&tag).map_or(1, |weight| *weight));
-        let tenant = self.tenants.entry(tag).or_insert_with(new);
+        let slot = self
+            .tenants
+            .find(task.tag())
+            .unwrap_or_else(|| self.tenants.add(task.tag()));
+        let tenant = &mut self.tenants[slot];
         if !fits(tenant.tasks.len(), self.len) {
             return Err(task);
         }
@@ -95,32 +88,44 @@ impl Shares {
         self.len += 1;
         if !std::mem::replace(&mut tenant.is_listed, true) {
             let time = tenant.time;
-            self.list(tag, time);
+            self.list(slot, time);
         }
         Ok(())
     }
 
     #[inline]
-    fn list(&mut self, tag: u32, time: VirtualTime) {
+    fn list(&mut self, slot: Slot, time: VirtualTime) {
         if time < self.horizon {
-            return self.round.push_back(tag);
+            return self.round.push_back(slot);
         }
         self.numbers += 1;
-        self.later.push(Reverse((time, self.numbers, tag)));
+        self.later.push(Reverse((time, self.numbers, slot)));
     }
 
     fn listed(&self) -> usize {
         self.round.len() + self.later.len()
     }
 
+    /// With many tenants, each one and its oldest task would be a cache miss.
+    #[inline]
+    fn look_ahead(&self) {
+        if let Some((next, later)) = self.round.get(1).zip(self.round.get(3)) {
+            (self.tenants[*next].tasks.front()).inspect(|task| prefetch_for_write(*task));
+            let later = &self.tenants[*later];
+            prefetch_for_write(&later.tasks);
+            prefetch_for_write(&later.time);
+        }
+    }
+
     /// Returns the first tenant of the next round.
-    fn begin_round(&mut self) -> Option<u32> {
+    fn begin_round(&mut self) -> Option<Slot> {
         let Reverse((earliest, _, first)) = self.later.pop()?;
         self.horizon = earliest + VirtualTime::from(QUANTUM * rate(self.greatest_weight));
-        while let Some(&Reverse((_, _, tag))) = self.later.peek().filter(|it| it.0.0 < self.horizon)
+        while let Some(&Reverse((_, _, slot))) =
+            self.later.peek().filter(|it| it.0.0 < self.horizon)
         {
             self.later.pop();
-            self.round.push_back(tag);
+            self.round.push_back(slot);
         }
         Some(first)
     }
@@ -129,8 +134,9 @@ impl Shares {
     pub(crate) fn pop(&mut self) -> Option<Task> {
         loop {
             let listed = self.listed() as VirtualTime;
-            let tag = self.round.pop_front().or_else(|| self.begin_round())?;
-            let tenant = self.tenants.get_mut(&tag).expect("a listed tenant is kept");
+            let slot = self.round.pop_front().or_else(|| self.begin_round())?;
+            self.look_ahead();
+            let tenant = &mut self.tenants[slot];
             // Its tasks may have taken longer than guessed.
             let task = (tenant.time < self.horizon)
                 .then(|| tenant.take_oldest())
@@ -147,7 +153,7 @@ impl Shares {
             tenant.is_listed = !tenant.tasks.is_empty();
             if tenant.is_listed {
                 let time = tenant.time;
-                self.list(tag, time);
+                self.list(slot, time);
             }
             if task.is_some() {
                 return task;
@@ -159,24 +165,29 @@ impl Shares {
     pub(crate) fn settle(&mut self, tag: u32, elapsed: Duration) {
         let cost = elapsed.as_nanos().try_into().unwrap_or(Cost::MAX);
         self.usual = blend(self.usual, cost);
-        (self.tenants.get_mut(&tag).into_iter()).for_each(|tenant| tenant.settle(cost));
+        if let Some(slot) = self.tenants.find(tag) {
+            self.tenants[slot].settle(cost);
+        }
     }
 
     /// Takes the oldest task of the tenant with the most, which is the `newcomer` if none has more.
     pub(crate) fn evict(&mut self, newcomer: u32) -> Option<Task> {
-        let (mut largest, listed) = ((self.len_of(newcomer), newcomer), self.listed());
+        let (mut largest, listed) = (
+            (self.len_of(newcomer), self.tenants.find(newcomer)),
+            self.listed(),
+        );
         for at in (self.cursor..listed).chain(0..self.cursor.min(listed)) {
             if largest.0 >= self.longest {
                 break;
             }
             let later = || self.later.as_slice()[at - self.round.len()].0.2;
-            let tag = self.round.get(at).copied().unwrap_or_else(later);
-            if self.len_of(tag) > largest.0 {
-                (largest, self.cursor) = ((self.len_of(tag), tag), at);
+            let slot = self.round.get(at).copied().unwrap_or_else(later);
+            if self.tenants[slot].tasks.len() > largest.0 {
+                (largest, self.cursor) = ((self.tenants[slot].tasks.len(), Some(slot)), at);
             }
         }
         self.longest = largest.0;
-        let victim = self.tenants.get_mut(&largest.1)?.take_oldest()?;
+        let victim = self.tenants[largest.1?].take_oldest()?;
         self.len -= 1;
         if listed > 2 * self.len {
             self.unlist_empty(|_| ());
@@ -193,23 +204,13 @@ impl Shares {
 
     /// Shows `visit` each listed tenant first.
     fn unlist_empty(&mut self, mut visit: impl FnMut(&mut Tenant)) {
-        let mut stays = |tag: &u32| {
-            let tenant = self.tenants.get_mut(tag).expect("a listed tenant is kept");
+        let mut stays = |slot: &Slot| {
+            let tenant = &mut self.tenants[*slot];
             visit(tenant);
             tenant.is_listed = !tenant.tasks.is_empty();
             tenant.is_listed
         };
         self.round.retain(&mut stays);
-        self.later.retain(|Reverse((.., tag))| stays(tag));
-    }
-
-    /// A tenant that is forgotten loses its debt, which is what its last tasks took.
-    #[cold]
-    fn forget_idle(&mut self) {
-        self.tenants.retain(|_, tenant| !tenant.is_idle());
-        self.remembered = self.tenants.len();
-        self.tenants.shrink_to(FEW_TENANTS.max(2 * self.remembered));
-        self.round.shrink_to(2 * self.remembered);
-        self.later.shrink_to(2 * self.remembered);
+        self.later.retain(|Reverse((.., slot))| stays(slot));
     }
 }

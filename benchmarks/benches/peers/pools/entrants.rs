@@ -8,7 +8,8 @@ pub(crate) const OURS: &str = "poolsmith";
 /// Poolsmith in another build of this benchmark.
 pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const FORK_JOIN: &str = "jdk-forkjoin";
-pub(crate) const SCHEDULED: &str = "scheduled-thread-pool";
+/// The JDK's scheduler, set to remove a task as it is cancelled.
+pub(crate) const REMOVING: &str = "jdk-scheduled-removing";
 /// Poolsmith, with ten tenants whatever the case says.
 pub(crate) const TEN_TENANTS: &str = "ten-tenants";
 /// Not a pool but a yardstick: one thread on each core runs tasks in a loop.
@@ -78,7 +79,7 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     rust("mutex-heap", heap::build, |case| case.queue.levels().is_some()),
     rust("mutex-keys", keys::taking_turns, |case| matches!(case.load, Load::Keyed(_))),
     rust("mutex-keys-draining", keys::draining, |case| matches!(case.load, Load::Keyed(_))),
-    rust(SCHEDULED, crates::scheduled, timers),
+    rust("scheduled-thread-pool", crates::scheduled, timers),
     rust(TEN_TENANTS, ours::with_ten_tenants, |case| matches!(case.load, Load::Tenants(_))),
     rust(BARE_CORES, |_| Box::new(BareCores), |case| {
         case.checks.iter().any(|check| check.against == Against::Only(BARE_CORES))
@@ -89,7 +90,7 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     jdk("jdk-priority", |case| matches!(case.queue, Queue::Priority(_, None))),
     jdk(FORK_JOIN, unbounded),
     jdk("jdk-scheduled", timers),
-    jdk("jdk-scheduled-removing", timers),
+    jdk(REMOVING, timers),
 ];
 
 /// The entrants of a comparison between two builds.

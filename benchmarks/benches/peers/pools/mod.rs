@@ -13,7 +13,7 @@ use std::time::Duration;
 use crate::job::{Job, Work, now};
 
 pub(crate) use entrants::{
-    BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, Runtime, SCHEDULED, TEN_TENANTS, TWO_BUILDS,
+    BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, REMOVING, Runtime, TEN_TENANTS, TWO_BUILDS,
 };
 
 pub(crate) trait Pool: Send + Sync {

@@ -120,17 +120,19 @@ pub(super) fn paced(pool: &dyn Pool, rate: u32, length: Duration) -> Figures {
 /// The timers that fire while the others are pending, and the time between two of them.
 const FIRING: u64 = 2000;
 const FIRING_GAP: u64 = 150_000;
+/// So many timers are scheduled and then cancelled at a time, as the time-outs of requests are.
+const IN_FLIGHT: u32 = 1000;
 
 pub(super) fn timers(pool: &dyn Pool, pending: u32) -> Figures {
-    let each = |start: u64| (now() - start) as f64 / f64::from(pending);
     // From one hour to two, in no order.
     let far = |id: u32| {
-        Duration::from_millis(3_600_000 + u64::from(id.wrapping_mul(0x9E37_79B1) % 3_600_000))
+        let millis = 3_600_000 + id.wrapping_mul(0x9E37_79B1) % 3_600_000;
+        (
+            Duration::from_millis(millis.into()),
+            Job::new(id.into(), Work::Nothing),
+        )
     };
-    let start = now();
-    let cancel = pool
-        .schedule_all(&mut (0..pending).map(|id| (far(id), Job::new(id.into(), Work::Nothing))));
-    let schedule = each(start);
+    let cancel_pending = pool.schedule_all(&mut (0..pending).map(far));
 
     let (stamps, total, first) = (stamps(FIRING), completed() + FIRING, after(10 * SETTLE));
     let due = |id: usize| first + id as u64 * FIRING_GAP;
@@ -144,12 +146,12 @@ pub(super) fn timers(pool: &dyn Pool, pending: u32) -> Figures {
     let late = quantile(stamps.iter().enumerate().map(late).collect(), 0.99);
 
     let start = now();
-    cancel();
-    vec![
-        (metric::SCHEDULE, schedule),
-        (metric::CANCEL, each(start)),
-        (metric::LATE, late),
-    ]
+    for first in (pending..2 * pending).step_by(IN_FLIGHT as usize) {
+        pool.schedule_all(&mut (first..first + IN_FLIGHT).map(far))();
+    }
+    let each = (now() - start) as f64 / f64::from(pending);
+    cancel_pending();
+    vec![(metric::TIMER, each), (metric::LATE, late)]
 }
 
 /// Makes `pool` the one that [`trees`] grow in.

@@ -45,6 +45,17 @@ impl CellRef {
         self.header().state().has(State::DONE)
     }
 
+    #[inline]
+    pub(crate) fn position(&self) -> usize {
+        self.header().position.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set_position(&self, position: usize) {
+        self.header().position.store(position, Relaxed);
+    }
+
+    #[inline]
     pub(crate) fn is(&self, other: &Self) -> bool {
         ptr::eq(self.header(), other.header())
     }

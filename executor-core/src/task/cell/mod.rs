@@ -59,6 +59,8 @@ struct Waiters {
 pub(crate) struct Header {
     state: AtomicU64,
     waiters: Mutex<Waiters>,
+    /// Of a delayed task, in its pool's schedule. It is read and written under the lock of that.
+    position: std::sync::atomic::AtomicUsize,
 }
 
 impl Header {
@@ -192,6 +194,7 @@ where
     let header = Header {
         state: AtomicU64::new(State(flags + 2 * State::ONE_REFERENCE).with_owner(owner).0),
         waiters: Mutex::default(),
+        position: 0.into(),
     };
     let result = UnsafeCell::new(None);
     let cell: Box<dyn Erased + 'a> = Box::new(Cell {

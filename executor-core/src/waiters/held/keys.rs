@@ -11,7 +11,9 @@ use foldhash::HashMap;
 use super::strands::{Details, First, Follower, Strand};
 use super::{Held, Moved};
 use crate::backlog::Backlog;
+use crate::queue_tools::prefetch_for_write;
 use crate::sync::Deadline;
+use crate::sync::Ordering::Relaxed;
 use crate::task::cell::CellRef;
 use crate::task::{Key, PoolId, Task, Turn};
 
@@ -19,7 +21,7 @@ use crate::task::{Key, PoolId, Task, Turn};
 pub(crate) enum Taken {
     /// Into the queue, whose gate has counted it.
     Queued,
-    /// Behind another of its key. It may be the next held task to expire.
+    /// Behind another of its key, and counted here. It may be the next held task to expire.
     Held { expires_next: bool },
     /// Nowhere, but it has its turn.
     Reserved(Task),
@@ -64,6 +66,7 @@ impl Held {
             return Taken::Reserved(task);
         }
         followers.push_back((number, Follower::Accepted(task)));
+        self.busy.attempts.store(self.attempts() + 1, Relaxed);
         Taken::Held {
             expires_next: self.expiry.note(deadline),
         }
@@ -154,6 +157,10 @@ impl Held {
                     details.first = is_live.then(|| First::of(task)).flatten();
                 }
                 *number = *next;
+                details
+                    .followers
+                    .get(2)
+                    .inspect(|later| prefetch_for_write(*later));
                 match details.followers.pop_front().expect("it has a front").1 {
                     Follower::Reserved(waker) => return moved.waker = waker,
                     Follower::Accepted(task) if is_live => {

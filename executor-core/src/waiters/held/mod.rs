@@ -6,6 +6,7 @@
 
 mod keys;
 mod room;
+mod stock;
 mod strands;
 
 use std::task::Waker;
@@ -16,13 +17,13 @@ use foldhash::HashMap;
 pub(crate) use keys::{Hold, Taken};
 pub(crate) use strands::First;
 
-use super::stock::Stock;
 use crate::backlog::{Expiry, is_worth_a_walk};
 use crate::queue_tools::SpinLock;
-use crate::sync::Ordering::SeqCst;
+use crate::sync::Ordering::{Relaxed, SeqCst};
 use crate::sync::{AtomicBool, Deadline};
 use crate::task::{PoolId, Task, TaskInfo, Wait};
 use room::Ready;
+use stock::Stock;
 use strands::{Spares, Strands};
 
 /// What is left to do, under no lock, after held tasks have moved.
@@ -65,6 +66,8 @@ impl State {
 struct Busy {
     for_key: Stock,
     for_room: Stock,
+    /// How many tasks [`Held::take_turn`] has held, which spares them another atomic addition.
+    attempts: std::sync::atomic::AtomicU64,
     state: SpinLock<State>,
 }
 
@@ -83,6 +86,7 @@ impl Held {
             busy: CachePadded::new(Busy {
                 for_key: Stock::new(pool.waiting_for(Wait::Key)),
                 for_room: Stock::new(pool.waiting_for(Wait::Room)),
+                attempts: 0.into(),
                 state: SpinLock::default(),
             }),
             lacks_room: AtomicBool::new(false),
@@ -102,6 +106,10 @@ impl Held {
 
     pub(crate) fn waiting_for_room(&self) -> usize {
         self.busy.for_room.live()
+    }
+
+    pub(crate) fn attempts(&self) -> u64 {
+        self.busy.attempts.load(Relaxed)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The count of the tasks that wait outside the queue for one thing.
+//! The count of the held tasks that wait for one thing.
 
 use std::sync::atomic::AtomicUsize as Gauge;
 

@@ -7,17 +7,18 @@ use crate::parts::Admission;
 use crate::pool::ThreadPool;
 use crate::task::{JoinError, Rejected, Task};
 
-/// Each call is that of a [`TaskBuilder`] with no options. Its generics stand in square brackets.
+/// Each call is that of a [`TaskBuilder`] with no options. Its generics stand in square brackets, and
+/// the builder's method after `=` if it has another name.
 macro_rules! calls {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident[$($generics:tt)*]($($argument:ident: $type:ty),*) -> $result:ty;
+        fn $name:ident[$($generics:tt)*]($($argument:ident: $type:ty),*) -> $result:ty $(= $method:ident)?;
     )*) => {
         impl ThreadPool {$(
             $(#[$doc])*
             #[inline]
             pub fn $name<$($generics)*>(&self, $($argument: $type),*) -> $result {
-                self.task().$name($($argument),*)
+                call!(self.task(), [$($method)? $name], $($argument),*)
             }
         )*}
 
@@ -25,9 +26,15 @@ macro_rules! calls {
             #[doc = concat!("See [`ThreadPool::", stringify!($name), "`].")]
             #[inline]
             pub fn $name<$($generics)*>(&self, $($argument: $type),*) -> $result {
-                self.task().$name($($argument),*)
+                call!(self.task(), [$($method)? $name], $($argument),*)
             }
         )*}
+    };
+}
+
+macro_rules! call {
+    ($builder:expr, [$method:ident $($_name:ident)?], $($argument:ident),*) => {
+        $builder.$method($($argument),*)
     };
 }
 
@@ -44,7 +51,7 @@ calls! {
     ///
     /// A panic in `f` is counted and shown to the [hook](crate::Builder::after_task), and the worker
     /// lives on.
-    fn execute[](f: impl FnOnce() + Send + 'static) -> Result<Admission, Rejected>;
+    fn execute[](f: impl FnOnce() + Send + 'static) -> Result<Admission, Rejected> = execute_plain;
 
     /// Like [`execute`](Self::execute), with a [`Handle`] to the result.
     fn submit[T: Send + 'static](f: impl FnOnce() -> T + Send + 'static)
@@ -62,7 +69,7 @@ calls! {
     /// # pool.shutdown_now();
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    fn try_execute[](f: impl FnOnce() + Send + 'static) -> Result<(), Rejected>;
+    fn try_execute[](f: impl FnOnce() + Send + 'static) -> Result<(), Rejected> = try_execute_plain;
 
     /// Like [`submit`](Self::submit), but a saturated pool refuses without asking the policy.
     fn try_submit[T: Send + 'static](f: impl FnOnce() -> T + Send + 'static)

@@ -49,6 +49,24 @@ impl<'pool> TaskBuilder<'pool> {
         self.send(f, WhenFull::Refuse).map(drop)
     }
 
+    /// For a task without options. Even a branch that the compiler removes would leave a copy of `f`
+    /// behind, which takes a tenth of a tiny task's time.
+    #[inline]
+    pub(super) fn execute_plain(
+        self,
+        f: impl FnOnce() + Send + 'static,
+    ) -> Result<Admission, Rejected> {
+        self.send_plain(f, ASK_POLICY)
+    }
+
+    #[inline]
+    pub(super) fn try_execute_plain(
+        self,
+        f: impl FnOnce() + Send + 'static,
+    ) -> Result<(), Rejected> {
+        self.send_plain(f, WhenFull::Refuse).map(drop)
+    }
+
     /// [`ThreadPool::submit`](crate::ThreadPool::submit) with these options.
     #[inline]
     pub fn submit<T: Send + 'static>(
@@ -114,7 +132,6 @@ impl<'pool> TaskBuilder<'pool> {
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
         let Options { name, key, due, .. } = self.options;
-        // The compiler settles this for most calls. A branch that stays would cost a copy of `f`.
         match name.is_none() && key.is_none() && due.is_none() {
             true => self.send_plain(f, when_full),
             false => self.send_with_options(f, when_full),

@@ -130,21 +130,24 @@ fn a_blocked_submitter_hears_that_its_key_has_passed_on() {
     });
 }
 
+/// The second worker comes free as the first joins the later of two tasks.
 #[test]
 fn a_joining_worker_against_the_one_that_takes_the_first_task() {
     explore(1, [vec![1, 2]], || {
-        let (pool, entries) = (asleep(fixed(linked(4), 2)), Entries::default());
-        let (submitter, tasks) = (pool.submitter(), [1, 2].map(|n| entries.task(n)));
-        let go = Latch::new(1);
-        let wait = go.waiter();
-        let joiner = pool.submit(move || {
-            wait();
+        let (pool, entries) = (fixed(quota(4), 2).build().unwrap(), Entries::default());
+        let (other, submitter) = (occupy(&pool), pool.submitter());
+        let (tasks, joined) = ([1, 2].map(|n| entries.task(n)), Latch::new(1));
+        let has_joined = joined.opener();
+        let joiner = move || {
             let [_, second] = tasks.map(|task| submitter.task().key(1).submit(task).unwrap());
+            race();
+            other.open();
             second.join().unwrap();
-        });
-        race();
-        go.open();
-        joiner.unwrap().join().unwrap();
+            loom::skip_branch();
+            has_joined();
+        };
+        pool.execute(joiner).unwrap();
+        joined.wait();
         settle(&pool);
         entries.all()
     });

@@ -56,6 +56,31 @@ fn a_due_task_gets_the_worker_that_comes_free() {
     });
 }
 
+/// The task is the pool's for a moment, before the hand-off refuses it. The only worker must not take
+/// that for a sign that another has it.
+#[test]
+fn the_only_worker_joins_a_task_that_comes_due_on_a_hand_off() {
+    explore(1, [2], || {
+        let (pool, joined) = (fixed(hand_off(), 1).build().unwrap(), Latch::new(1));
+        let (submitter, has_joined) = (pool.submitter(), joined.opener());
+        let joiner = move || {
+            race();
+            submitter
+                .task()
+                .after(Duration::ZERO)
+                .submit(|| ())
+                .unwrap()
+                .join()
+                .unwrap();
+            loom::skip_branch();
+            has_joined();
+        };
+        pool.execute(joiner).unwrap();
+        joined.wait();
+        settle(&pool).completed
+    });
+}
+
 #[test]
 fn a_cancel_against_the_task_coming_due() {
     explore(2, [false, true], || {

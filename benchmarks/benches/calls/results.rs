@@ -110,6 +110,14 @@ pub(crate) fn batches(criterion: &mut Criterion) {
             pool.map(0..size, |id| tiny(id)())
                 .for_each(|it| _ = it.unwrap())
         });
+        bench("scope.map", &|| {
+            let mapped = pool.scope(|scope| {
+                scope
+                    .map(0..size, |id| tiny(id)())
+                    .for_each(|it| _ = it.unwrap())
+            });
+            mapped.unwrap();
+        });
         bench("group", &|| {
             let mut group = pool.group();
             tasks().for_each(|task| _ = group.submit(task).unwrap());

@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use criterion::Criterion;
-use poolsmith::queue::{LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{
+    ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
+    SynchronousQueue,
+};
 use poolsmith::{Builder, Growth, Recorder};
 
 use crate::support::{CAPACITY, WORKERS, array, blocking, drain, flood, tiny_unit};
@@ -45,6 +48,22 @@ pub(crate) fn execute(criterion: &mut Criterion) {
         ("execute/priority", blocking(priority)),
         ("execute/synchronous", blocking(SynchronousQueue::new())),
         (
+            "execute/fair",
+            blocking(FairQueue::bounded(CAPACITY).unwrap()),
+        ),
+        (
+            "execute/crossbeam",
+            blocking(CrossbeamQueue::new(CAPACITY).unwrap()),
+        ),
+        (
+            "execute/flume",
+            blocking(FlumeQueue::new(CAPACITY).unwrap()),
+        ),
+        (
+            "execute/concurrent-queue",
+            blocking(ConcurrentQueue::new(CAPACITY).unwrap()),
+        ),
+        (
             "execute/threads-first",
             elastic.growth(Growth::ThreadsFirst),
         ),
@@ -59,6 +78,21 @@ pub(crate) fn options(criterion: &mut Criterion) {
         let options = pool.task().start_within(Duration::from_secs(60));
         flood(b, &pool, |id| _ = options.execute(tiny_unit(id)).unwrap());
     });
+    let (named, due) = (pool.task().name("tiny"), pool.task().after(Duration::ZERO));
+    criterion.bench_function("task/name", |b| {
+        flood(b, &pool, |id| _ = named.execute(tiny_unit(id)).unwrap())
+    });
+    // Due tasks wait for room whatever the policy, so only their bound holds the submitter back.
+    criterion.bench_function("task/due at once", |b| {
+        flood(b, &pool, |id| while due.execute(tiny_unit(id)).is_err() {});
+    });
+    for keys in [1, 3000] {
+        criterion.bench_function(&format!("task/key/{keys}"), |b| {
+            flood(b, &pool, |id| {
+                _ = pool.task().key(id % keys).execute(tiny_unit(id)).unwrap()
+            });
+        });
+    }
     criterion.bench_function("task/200 bytes", |b| {
         flood(b, &pool, |id| {
             let data = [id; 25];

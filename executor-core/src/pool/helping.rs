@@ -66,10 +66,10 @@ impl Context {
         owner.pool() == self.pool.id || owner == PoolId::NONE && is_stopping()
     }
 
-    /// Whether this worker could run the task now, or may be able to later.
+    /// Whether this worker could run the task now, or may be able to later. That includes one on its
+    /// way into a hand-off, which may yet refuse it.
     pub(crate) fn can_help(&self, cell: &CellRef) -> bool {
-        let is_held = |owner: PoolId| owner.pool() == self.pool.id && owner.wait().is_some();
-        (cell.owner_if_unclaimed()).is_some_and(|owner| is_held(owner) || self.may_claim(owner))
+        (cell.owner_if_unclaimed()).is_some_and(|owner| owner.pool() == self.pool.id)
     }
 
     /// A task that was handed off has a worker already.

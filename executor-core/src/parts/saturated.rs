@@ -38,7 +38,7 @@ impl<'a> SaturatedPool<'a> {
     /// A newcomer whose [key](crate::TaskBuilder::key) is busy evicts the oldest task that waits for
     /// that key, if there is one.
     ///
-    /// Nothing is evicted while more tasks wait than the capacity. Nor from a queue that has room
+    /// Nothing is evicted from a queue that is above a lowered capacity. Nor from one that has room
     /// again, unless the last call found room too and that did not help. A queue that keeps claiming
     /// room is believed only a few times, so a loop on this call ends.
     pub fn evict_for(&self, newcomer: &Task) -> bool {

@@ -31,8 +31,10 @@ pub(crate) enum Caller {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
     Newcomer,
-    /// A slot was set aside or made for it.
+    /// A slot was set aside for it.
     Permitted,
+    /// A task was evicted for it.
+    Replacing,
 }
 
 impl Shared {
@@ -156,7 +158,10 @@ impl Shared {
         let Some(turn) = task.turn() else {
             return self.start_or_enqueue(task);
         };
-        match self.held.hold(&self.backlog, task, turn) {
+        match self
+            .held
+            .hold(&self.backlog, (task, turn), standing == Standing::Replacing)
+        {
             Hold::Held => self.watch_expiry(),
             Hold::NoRoom(task) => return Some(self.refusal(task, None)),
             Hold::First(task) => {

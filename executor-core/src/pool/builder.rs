@@ -117,8 +117,8 @@ impl Builder {
         self
     }
 
-    /// Sets how many [delayed](crate::TaskBuilder::after) and periodic tasks may be pending, with those
-    /// that are due and wait for room. The default is a million. More are refused as
+    /// Sets how many [delayed](crate::TaskBuilder::after) and periodic tasks may be pending, with the
+    /// accepted ones that wait for room. The default is a million. More are refused as
     /// [`Reason::TooManyTimers`](crate::Reason::TooManyTimers).
     pub fn max_timers(mut self, tasks: usize) -> Self {
         self.max_timers = tasks;

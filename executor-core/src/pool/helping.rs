@@ -17,6 +17,9 @@ use crate::task::{
 /// How long a worker leaves a task to a free one before it looks again.
 pub(super) const HEAD_START: Duration = Duration::from_millis(1);
 
+/// How soon a worker that joins a delayed task notices that `shutdown_now` has handed it back.
+const LONGEST_UNSEEN: Duration = Duration::from_millis(100);
+
 /// Runs a task within a call: as a worker, with the hooks, or else as a submitter.
 struct Nested<'a> {
     pool: &'a Shared,
@@ -124,7 +127,7 @@ impl Context {
             .filter(|_| is_pending());
         match due.filter(|due| !due.has_passed()) {
             _ if !self.can_help(cell) => Deadline::NEVER,
-            Some(due) => due,
+            Some(due) => due.earlier(Deadline::after(LONGEST_UNSEEN)),
             None => Deadline::after(HEAD_START),
         }
     }
@@ -163,9 +166,15 @@ impl Context {
         true
     }
 
+    /// The [`head_start`](Self::head_start) for a task that is due.
+    pub(crate) fn head_start_on(&self, cell: &CellRef) -> Option<Deadline> {
+        self.head_start()
+            .filter(|_| cell.owner().wait() != Some(Wait::Time))
+    }
+
     /// Until when it should wait rather than run a task itself, because another worker is free or has
     /// just taken the last task. `None` if there is no such worker.
-    pub(crate) fn head_start(&self) -> Option<Deadline> {
+    pub(super) fn head_start(&self) -> Option<Deadline> {
         let pool = &self.pool;
         let is_coming = pool.idle.workers() > 0
             || pool.control.is_starting_worker()

@@ -24,9 +24,11 @@ struct Saturated<'a> {
     spared: Cell<bool>,
     retries: Cell<u8>,
     has_evicted: Cell<bool>,
+    /// An evicted task with a key. The next of that key would take its slot before the newcomer could.
+    victim: Cell<Option<Task>>,
     /// A task that the policy meant to run, but that may not wait for its key.
     refusal: Cell<Option<Rejected>>,
-    /// The task's turn, which ends with the policy's call unless the task is admitted.
+    /// The task's turn, which ends with the policy's call unless the task is admitted or comes back.
     turn: Cell<Option<Turn>>,
 }
 
@@ -45,6 +47,7 @@ impl Shared {
             spared: Cell::new(false),
             retries: Cell::new(0),
             has_evicted: Cell::new(false),
+            victim: Cell::new(None),
             refusal: Cell::new(None),
             turn: Cell::new(task.turn()),
         };
@@ -56,6 +59,10 @@ impl Shared {
             Admission::Discarded => Fate::Discarded,
         });
         view.uncounted.set(view.uncounted.get().and(fate));
+        // Whoever gets the refusal ends the turn, and may run the task first.
+        let returned = result.as_ref().err().and_then(|it| it.task().turn());
+        view.turn
+            .set(view.turn.get().filter(|turn| returned != Some(*turn)));
         result
     }
 }
@@ -80,7 +87,15 @@ impl Saturated<'_> {
     /// The policy may have evicted a task without taking its slot.
     fn announce_evictions(&self) {
         if self.has_evicted.take() {
+            self.drop_victim(self.victim.take());
             self.pool.refresh();
+        }
+    }
+
+    fn drop_victim(&self, victim: Option<Task>) {
+        if let Some(victim) = victim {
+            let fate = victim.is_spent().then_some(Fate::Expired);
+            self.pool.dispose(victim, fate.unwrap_or(Fate::Discarded));
         }
     }
 }
@@ -105,7 +120,7 @@ impl Saturation for Saturated<'_> {
 
     fn evict_for(&self, newcomer: &Task) -> bool {
         let (pool, queue) = (self.pool, self.pool.queue());
-        if pool.queued() > queue.capacity().limit() {
+        if pool.backlog.queued() > queue.capacity().limit() {
             return false;
         }
         if !self.spared.take() && self.is_worth_a_retry(newcomer) {
@@ -113,18 +128,22 @@ impl Saturation for Saturated<'_> {
             return true;
         }
         let follower = newcomer.turn().and_then(|turn| pool.held.evict(turn.key));
-        // Another tenant's slot is of no use to a task that its own tenant's bound keeps from waiting.
-        let is_in_vain =
-            || pool.backlog.shares_by_tag() && pool.labels(newcomer, None).is_behind_key;
+        // A queued task's slot is of no use to one that another bound keeps from waiting for its key.
+        let has_other_bound = || {
+            pool.backlog.shares_by_tag() || pool.held.waiting_for_key() >= queue.capacity().limit()
+        };
+        let is_in_vain = || has_other_bound() && pool.labels(newcomer, None).is_behind_key;
         let from_queue = || (!is_in_vain()).then(|| pool.backlog.evict(newcomer))?;
         let Some(victim) = follower.or_else(from_queue) else {
             // The workers may have emptied the queue meanwhile.
             return queue.is_empty() && self.is_worth_a_retry(newcomer);
         };
-        self.standing.set(Standing::Permitted);
+        self.standing.set(Standing::Replacing);
         self.has_evicted.set(true);
-        let fate = victim.is_spent().then_some(Fate::Expired);
-        pool.dispose(victim, fate.unwrap_or(Fate::Discarded));
+        self.drop_victim(match victim.turn() {
+            Some(_) => self.victim.replace(Some(victim)),
+            None => Some(victim),
+        });
         true
     }
 

@@ -73,8 +73,7 @@ impl Shared {
         }
         let mut reservation = Reservation::default();
         reservation.first = Some(task);
-        let (mut reservation, cause) =
-            self.launch(reservation, self.census().workers == 1).err()?;
+        let (mut reservation, cause) = self.launch(reservation, self.control.ready() == 0).err()?;
         let task = reservation.first.take().expect("no thread took it");
         self.start_failed(reservation, Failure::NoThread);
         Some((task, Some(cause)))
@@ -146,12 +145,8 @@ impl Shared {
                 is_awaited,
             });
             let index = life.index;
-            Panic::catch(|| hooks.factory.spawn(Worker { index, life })).unwrap_or_else(|panic| {
-                let error = io::Error::other(format!("the thread factory panicked: {panic}"));
-                self.record(Event::StrayPanic);
-                panic.swallow();
-                Err(error)
-            })
+            Panic::catch(|| hooks.factory.spawn(Worker { index, life }))
+                .unwrap_or_else(|panic| Err(self.error_of("the thread factory", panic)))
         });
         let dropped = || io::Error::other("the thread factory dropped its worker");
         let failure = match spawned {
@@ -159,6 +154,14 @@ impl Shared {
             Err(error) => handover.take().map(|it| (it, error)),
         };
         failure.map_or(Ok(()), Err)
+    }
+
+    /// Counts the panic.
+    fn error_of(&self, culprit: &str, panic: Panic) -> io::Error {
+        let error = io::Error::other(format!("{culprit} panicked: {panic}"));
+        self.record(Event::StrayPanic);
+        panic.swallow();
+        error
     }
 
     /// Whether a worker that has left should stay after all, and with which task. Under a limit on
@@ -207,20 +210,16 @@ impl Life for Launched {
             return;
         };
         pool.roster.stay_until_exit();
+        let started = Panic::catch(|| hooks.on_start.iter().try_for_each(|hook| hook(index)));
         match (
-            Panic::catch(|| hooks.on_start.iter().try_for_each(|hook| hook(index))),
+            started.unwrap_or_else(|panic| Err(pool.error_of("the start hook", panic))),
             starter,
         ) {
-            (Ok(Ok(())), _) => {}
-            (Ok(Err(error)), Some(starter)) => {
+            (Ok(()), _) => {}
+            (Err(_), None) => return pool.start_failed(reservation, Failure::Hook),
+            (Err(error), Some(starter)) => {
                 self.handover.put_back(reservation);
                 return starter.send(error).unwrap_or(());
-            }
-            (failed, _) => {
-                if failed.map_err(Panic::swallow).is_err() {
-                    pool.record(Event::StrayPanic);
-                }
-                return pool.start_failed(reservation, Failure::Hook);
             }
         }
         pool.retries.reset();

@@ -188,6 +188,9 @@ impl<'a> Waiter<'a> {
         let answer = match answer.map_err(Rejected::if_saturated) {
             Ok(admission) => Ok(admission),
             Err(Err(rejected)) => Err(rejected),
+            Err(Ok(task)) if batch.is_some() && pool.may_not_wait_for_key(&task) => {
+                Err(Rejected::new(Reason::Saturated, task))
+            }
             Err(Ok(task)) => {
                 self.alarm = pool.wake_at(Deadline::at(task.deadline()), waker);
                 self.task = Some(Ok(task));

@@ -131,11 +131,11 @@ impl<'pool> TaskBuilder<'pool> {
     ///   others that wait for a key, so never on a hand-off. Otherwise the policy decides, as for a
     ///   full queue. When its turn comes it joins the queue, behind what is there.
     /// - A submitter that waits for room, or to run the task itself, keeps the task's place. But a
-    ///   keyed task never waits for a key, as two could wait for each other: what it submits is
-    ///   refused instead.
+    ///   keyed task is refused rather than block like that behind a key, as two could block each other.
     /// - A worker that joins the task first runs the earlier ones of the key. It cannot pick one
     ///   without a handle out of the queue. If every other worker waits too, it then runs what is
     ///   queued, as under [strict order](crate::Builder::strict_order).
+    /// - Keys are like locks: two keyed tasks that each join a task of the other's key deadlock.
     /// - A delayed task takes its place when it is due.
     ///
     /// The pool keeps a 64-bit hash of the key, with a random seed, and only while the key is busy.

@@ -94,7 +94,8 @@ impl Periodic {
         self.0.end();
     }
 
-    /// Whether the series has ended, by [`cancel`](Self::cancel) or with its pool.
+    /// Whether the series has ended, by [`cancel`](Self::cancel), with its pool, or because the timer
+    /// could get no thread for its next run.
     pub fn is_finished(&self) -> bool {
         self.0.state.lock().has_ended || self.0.pool.is_closing()
     }

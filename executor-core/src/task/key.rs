@@ -30,7 +30,7 @@ impl Key {
 }
 
 /// A task's place in the order of its key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Turn {
     pub(crate) key: Key,
     /// The pool counts these from 1, across its keys.

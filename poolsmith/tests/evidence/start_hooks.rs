@@ -201,4 +201,11 @@ watched_tests! {
         assert_eq!(pool.stats().failed_starts, 1);
         assert_fates!(pool, completed: 2);
     }
+
+    fn a_panic_in_a_hook_that_can_fail_is_its_error() {
+        let factory = DefaultThreadFactory::new().try_on_start(|_| -> Result<(), &str> { panic!("boom") });
+        let pool = sized(linked(4), 1, 1).thread_factory(factory).build().unwrap();
+        assert_eq!(pool.try_prestart().unwrap_err().to_string(), "the start hook panicked: boom");
+        assert_fates!(pool, stray_panics: 1);
+    }
 }

@@ -205,4 +205,21 @@ watched_tests! {
         let accepted = accepted.map(|it| (0..).take_while(|_| it.execute(|| ()).is_ok()).count());
         assert_eq!(accepted, [32, 32, 16]);
     }
+
+    fn a_long_task_that_kept_nobody_waiting_is_not_held_against_its_tenant() {
+        let queue = fair(100);
+        assert!(offer(&queue, QUIET) && queue.poll().is_some());
+        queue.ran(QUIET, HOUR);
+        assert!(fill_with(&queue, NOISY) > 1 && offer(&queue, QUIET));
+        assert!((0..2).any(|_| queue.poll().unwrap().tag() == QUIET));
+    }
+
+    fn a_tenants_delayed_tasks_behind_a_key_lock_no_other_tenant_out() {
+        let pool = sized(fair(8), 2, 2).build().unwrap();
+        let [noisy, quiet] = [NOISY, QUIET].map(|tag| pool.task().tag(tag).key(tag));
+        let _holds = [noisy, quiet].map(occupy_with);
+        (0..20).for_each(|_| _ = noisy.after(Duration::ZERO).execute(|| ()).unwrap());
+        eventually(|| pool.stats().waiting_for_key == 20);
+        assert!(quiet.execute(|| ()).is_ok() && noisy.execute(|| ()).is_err());
+    }
 }

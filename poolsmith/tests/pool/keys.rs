@@ -163,24 +163,16 @@ watched_tests! {
         assert_eq!(log.entries(), [0, 4, 5]);
     }
 
-    fn evicting_the_first_of_a_key_passes_the_key_on() {
+    fn evicting_the_first_of_a_key_passes_the_key_on_and_costs_no_other_task() {
         let ((pool, hold), log) = (busy_pool(linked(2), DiscardOldest), Log::new());
         (0..2).for_each(|n| _ = pool.task().key(1).execute(log.task(n)).unwrap());
         pool.task().key(2).execute(log.task(2)).unwrap();
-        // More wait than the capacity, so this one goes instead.
-        assert_eq!(pool.execute(log.task(9)).unwrap(), Admission::Discarded);
+        // More wait than the capacity, and still the oldest goes for each newcomer.
+        assert_eq!(pool.execute(log.task(3)).unwrap(), Admission::Accepted);
+        assert_eq!(pool.task().key(1).execute(log.task(4)).unwrap(), Admission::Accepted);
         drop(hold);
-        assert!(pool.wait_idle(PATIENCE));
-
-        let hold = occupy(&pool);
-        (3..5).for_each(|n| _ = pool.task().key(1).execute(log.task(n)).unwrap());
-        pool.task().key(1).execute(log.task(5)).unwrap();
-        pool.task().key(1).submit(|| ()).unwrap().cancel();
-        pool.execute(log.task(6)).unwrap();
-        pool.task().key(1).execute(log.task(7)).unwrap();
-        drop(hold);
-        assert_fates!(pool, completed: 7, discarded: 4, cancelled: 1);
-        assert_eq!(log.entries(), [0, 2, 1, 6, 7]);
+        assert_fates!(pool, completed: 4, discarded: 2);
+        assert_eq!(log.entries(), [3, 1, 4]);
     }
 
     fn a_policy_that_drops_keeps_or_panics_strands_no_key() {

@@ -183,9 +183,26 @@ watched_tests! {
             let (keyed, mut group) = (own.task().key(1), own.task().key(1).group());
             group.submit(|| ()).unwrap();
             assert_eq!(failure(group.next().unwrap().1), "Deadlock");
+            let attempts: [Attempt; 3] = [|| Ok(1); 3];
+            assert_eq!(keyed.invoke_any(attempts, FOREVER).unwrap_err().unfinished.len(), 3);
             keyed.scope(|scope| _ = scope.execute(|| ()).unwrap()).unwrap_err().unrun
         };
         assert_eq!(pool.task().key(1).submit(task).unwrap().join().unwrap(), 1);
         drop(hold);
+    }
+
+    fn a_task_that_its_group_runs_after_shutdown_waits_for_its_turn() {
+        let pool = sized(SynchronousQueue::new(), 2, 2).policy(Block::forever()).build().unwrap();
+        let (hold, own, log) = (occupy_with(pool.task().key(1)), pool.submitter(), Log::new());
+        let second = log.task("second");
+        pool.execute(move || _ = own.task().key(1).group().submit(second).unwrap()).unwrap();
+        eventually(|| pool.stats().attempts == 3);
+        thread::sleep(MOMENT);
+        pool.shutdown();
+        thread::sleep(MOMENT);
+        log.push("first");
+        drop(hold);
+        assert_fates!(pool, completed: 3);
+        assert_eq!(log.entries(), ["first", "second"]);
     }
 }

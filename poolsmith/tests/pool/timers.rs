@@ -204,4 +204,14 @@ watched_tests! {
             assert!(pool.wait_idle(PATIENCE) && due.is_finished());
         }
     }
+
+    fn a_worker_that_joins_a_delayed_task_is_let_go_by_shutdown_now() {
+        let pool = fixed(1);
+        let own = pool.submitter();
+        let joiner = pool.submit(move || own.task().after(FOREVER).submit(|| ()).unwrap().join());
+        eventually(|| pool.stats().scheduled == 1);
+        thread::sleep(MOMENT);
+        let _unrun = pool.shutdown_now();
+        assert_eq!(failure(joiner.unwrap().join().unwrap()), "Cancelled");
+    }
 }

@@ -66,7 +66,8 @@ impl FairQueue {
         }
     }
 
-    /// Lets each tenant hold this many slots, at least 1, however few are still free.
+    /// Bounds each tenant by this many slots, at least 1, instead of by how many are still free. A few
+    /// tenants can then fill the queue between them.
     pub fn per_tag(mut self, slots: usize) -> Self {
         self.per_tag = Some(slots.max(1));
         self

@@ -167,6 +167,10 @@ impl Shares {
         self.usual = blend(self.usual, cost);
         if let Some(slot) = self.tenants.find(tag) {
             self.tenants[slot].settle(cost);
+            if self.len == 0 {
+                // Nobody is waiting, so nobody is owed anything.
+                self.now = self.now.max(self.tenants[slot].time);
+            }
         }
     }
 

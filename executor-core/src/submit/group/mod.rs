@@ -186,12 +186,17 @@ impl<T> Group<'_, T> {
     }
 
     fn next_by(&mut self, limit: Deadline) -> Option<Finished<T>> {
+        self.fail_behind_caller(limit);
+        wait(worker_of(self.options.pool.id), limit, self);
+        self.take_next()
+    }
+
+    /// Ends a task that a wait until `limit` would never see end, because the caller holds its key.
+    fn fail_behind_caller(&self, limit: Deadline) {
         if limit.is_never() && self.options.has_callers_key() {
             (self.pending.values().take(1))
                 .for_each(|it| _ = it.terms.fail_if_behind_caller(it.cell()));
         }
-        wait(worker_of(self.options.pool.id), limit, self);
-        self.take_next()
     }
 
     fn take_next(&mut self) -> Option<Finished<T>> {
@@ -242,7 +247,9 @@ impl<T> Awaited for Group<'_, T> {
         };
         // A worker that runs a task sees no other result meanwhile, so a free worker comes first.
         let help = || self.pending[&index].help_or_wait(worker);
-        worker.head_start().map_or_else(help, Help::WaitUntil)
+        worker
+            .head_start_on(self.pending[&index].cell())
+            .map_or_else(help, Help::WaitUntil)
     }
 }
 

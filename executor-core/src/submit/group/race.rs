@@ -58,6 +58,7 @@ impl<'pool, T: Send + 'static, E: Send + 'static> Race<'pool, T, E> {
                 None if self.group.is_empty() => return None,
                 None => {
                     let (worker, limit) = (worker_of(self.group.options.pool.id), self.limit);
+                    self.group.fail_behind_caller(limit);
                     let for_room = self.waiter.is_some();
                     wait(worker, limit, &mut Step(self, None, for_room));
                 }
@@ -120,7 +121,7 @@ impl<T, E> Awaited for Step<'_, '_, T, E> {
         let Some(task) = queued.or(last).map(|index| &group.pending[&index]) else {
             return idle;
         };
-        if let Some(until) = worker.head_start() {
+        if let Some(until) = worker.head_start_on(task.cell()) {
             return Help::WaitUntil(until);
         }
         match &mut *race.state.lock() {

@@ -6,9 +6,8 @@
 use std::collections::hash_map::Entry;
 use std::task::Waker;
 
-use foldhash::HashMap;
-
 use super::strands::{Details, First, Follower, Strand};
+use super::tags::Tags;
 use super::{Held, Moved};
 use crate::backlog::Backlog;
 use crate::queue_tools::prefetch_for_write;
@@ -35,8 +34,6 @@ pub(crate) enum Hold {
     NoRoom(Task),
 }
 
-type Tags = HashMap<u32, usize>;
-
 impl Held {
     /// Gives a new task its turn, and admits it if it `may` and if that takes no waiting.
     #[inline]
@@ -61,7 +58,10 @@ impl Held {
                 return Taken::Queued;
             }
         };
-        if !(may && self.follows(backlog, &mut state.by_tag, &task)) {
+        if !(may
+            && self.has_room(backlog, &state.by_tag, task.tag())
+            && self.follows(backlog, &mut state.by_tag, &task))
+        {
             followers.push_back((number, Follower::Reserved(None)));
             return Taken::Reserved(task);
         }
@@ -72,8 +72,13 @@ impl Held {
         }
     }
 
-    /// Tries to hold a task whose turn is reserved.
-    pub(crate) fn hold(&self, backlog: &Backlog, task: Task, turn: Turn) -> Hold {
+    /// Tries to hold a task whose turn is reserved. One that `replaces` another needs no room.
+    pub(crate) fn hold(
+        &self,
+        backlog: &Backlog,
+        (task, turn): (Task, Turn),
+        replaces: bool,
+    ) -> Hold {
         let mut guard = self.busy.state.lock();
         let state = &mut *guard;
         let Some(reserved) = state
@@ -83,7 +88,8 @@ impl Held {
         else {
             return Hold::First(task);
         };
-        if !self.follows(backlog, &mut state.by_tag, &task) {
+        let has_room = replaces || self.has_room(backlog, &state.by_tag, task.tag());
+        if !(has_room && self.follows(backlog, &mut state.by_tag, &task)) {
             return Hold::NoRoom(task);
         }
         self.expiry.note(Deadline::at(task.deadline()));
@@ -122,7 +128,10 @@ impl Held {
                     state.spares.set_first(strand, First::of(&task));
                     self.enqueue(&mut state.ready, backlog, task, moved);
                 }
-                Some(Err(strand)) if self.start_following(backlog, &mut state.by_tag, &task) => {
+                Some(Err(strand)) if self.busy.for_key.enter(&task) => {
+                    backlog
+                        .shares_by_tag()
+                        .then(|| state.by_tag.add_due(task.tag()));
                     moved.expires_next |= self.expiry.note(Deadline::at(task.deadline()));
                     (state.spares.details_of(strand).followers)
                         .push_back((number, Follower::Accepted(task)));
@@ -215,41 +224,34 @@ impl Held {
         Some(task)
     }
 
-    /// Counts a new task as waiting for its key, if the queue could hold it beside the others that do.
+    /// Whether the queue could hold one more task beside those that wait for a key.
     #[inline]
-    fn follows(&self, backlog: &Backlog, tags: &mut Tags, task: &Task) -> bool {
+    fn has_room(&self, backlog: &Backlog, tags: &Tags, tag: u32) -> bool {
         let (queue, all) = (backlog.queue(), self.busy.for_key.live());
-        let has_room = match queue.capacity().limit() {
+        match queue.capacity().limit() {
             _ if backlog.shares_by_tag() => {
-                let own = tags.get(&task.tag()).map_or(0, |own| all.min(*own));
-                queue.has_room_beside(task.tag(), own, all)
+                let (own, all) = tags.counts(tag, all);
+                queue.has_room_beside(tag, own, all)
             }
             usize::MAX => true,
             limit => all + queue.len() < limit,
-        };
-        has_room && !backlog.is_closing() && self.start_following(backlog, tags, task)
+        }
     }
 
+    /// Counts a new task as waiting for its key, unless it is too late for that.
     #[inline]
-    fn start_following(&self, backlog: &Backlog, tags: &mut Tags, task: &Task) -> bool {
-        let is_live = self.busy.for_key.enter(task);
-        if is_live && backlog.shares_by_tag() {
-            *tags.entry(task.tag()).or_default() += 1;
+    fn follows(&self, backlog: &Backlog, tags: &mut Tags, task: &Task) -> bool {
+        let follows = !backlog.is_closing() && self.busy.for_key.enter(task);
+        if follows && backlog.shares_by_tag() {
+            tags.add(task.tag());
         }
-        is_live
+        follows
     }
 
     /// Returns false if the task is a tombstone.
     #[inline]
     pub(super) fn stop_following(&self, tags: &mut Tags, task: &Task, owner: PoolId) -> bool {
-        if !tags.is_empty()
-            && let Entry::Occupied(mut own) = tags.entry(task.tag())
-        {
-            *own.get_mut() -= 1;
-            if *own.get() == 0 {
-                own.remove();
-            }
-        }
+        tags.remove(task.tag());
         self.busy.for_key.leave(task, owner)
     }
 }

@@ -8,11 +8,11 @@ mod keys;
 mod room;
 mod stock;
 mod strands;
+mod tags;
 
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
-use foldhash::HashMap;
 
 pub(crate) use keys::{Hold, Taken};
 pub(crate) use strands::First;
@@ -25,6 +25,7 @@ use crate::task::{PoolId, Task, TaskInfo, Wait};
 use room::Ready;
 use stock::Stock;
 use strands::{Spares, Strands};
+use tags::Tags;
 
 /// What is left to do, under no lock, after held tasks have moved.
 #[derive(Default)]
@@ -48,8 +49,7 @@ pub(crate) struct Moved {
 struct State {
     strands: Strands,
     spares: Spares,
-    /// How many tasks of each tag wait for their key, if the queue shares by tag.
-    by_tag: HashMap<u32, usize>,
+    by_tag: Tags,
     ready: Ready,
     numbers: u64,
 }

@@ -7,7 +7,7 @@ use poolsmith::Admission;
 use super::agenda::Event;
 use super::jobs::{JobId, Jobs};
 use super::world::World;
-use super::{NEVER, Nanos};
+use super::{NEVER, Nanos, Overheads};
 use crate::trial::Fate;
 
 /// Connections, which tasks get in the order in which they ask.
@@ -22,6 +22,13 @@ impl Backend {
             free: connections,
             line: VecDeque::new(),
         }
+    }
+
+    /// Frees a connection, or returns the job that gets it.
+    fn release(&mut self) -> Option<JobId> {
+        let next = self.line.pop_front();
+        self.free += usize::from(next.is_none());
+        next
     }
 }
 
@@ -125,20 +132,9 @@ impl World<'_> {
 
     #[inline(always)]
     pub(super) fn finish(&mut self, id: JobId) {
-        let (job, lag) = (&self.jobs[id], self.kernel.lag(&self.agenda.cores));
-        if let Some(backend) = &mut self.backend
-            && job.task.parts_ns().1 > 0
-        {
-            match backend.line.pop_front() {
-                None => backend.free += 1,
-                Some(next) => {
-                    let overheads = lag + self.overheads.wake_ns + self.overheads.oversleep_ns;
-                    let (_, wait) = self.jobs[next].task.parts_ns();
-                    self.agenda
-                        .after(wait.saturating_add(overheads), Event::Waited, next);
-                }
-            }
-        }
+        let job = &self.jobs[id];
+        let backend = self.backend.as_mut().filter(|_| job.task.parts_ns().1 > 0);
+        let next = backend.and_then(Backend::release);
         if job.was_queued {
             self.pool
                 .ran(job.task.details.tag, self.agenda.now - job.started);
@@ -150,6 +146,18 @@ impl World<'_> {
         } else {
             self.end(id, Fate::Completed);
             self.free_worker();
+        }
+        // Only now, since this thread may have gone on to compute on the core that the next one wants.
+        if let Some(next) = next {
+            let Overheads {
+                wake_ns,
+                oversleep_ns,
+                ..
+            } = self.overheads;
+            let late = self.kernel.lag(&self.agenda.cores) + wake_ns + oversleep_ns;
+            let (_, wait) = self.jobs[next].task.parts_ns();
+            self.agenda
+                .after(wait.saturating_add(late), Event::Waited, next);
         }
     }
 

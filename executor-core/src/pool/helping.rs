@@ -93,12 +93,16 @@ impl Context {
         is_due
             && key.map_or_else(
                 || self.run_next_in_order() || run_it().is_some(),
-                |key| self.help_key(key),
+                |key| {
+                    self.run_next_in_order()
+                        || self.run_first_of(key)
+                        || self.run_next_as_last_resort()
+                },
             )
     }
 
-    /// Runs the task whose turn it is at this key, or one that must come before it.
-    pub(super) fn help_key(&self, key: Key) -> bool {
+    /// Runs the task whose turn it is at this key, if it can be claimed.
+    pub(super) fn run_first_of(&self, key: Key) -> bool {
         let pool = &*self.pool;
         let run_first = || {
             let claim = |cell: &CellRef| cell.claim_within(|owner| self.may_claim(owner));
@@ -114,7 +118,7 @@ impl Context {
             with_stack(|| key::during(turn, &Nested::new(pool, Some((self, first.info))), run));
             Some(())
         };
-        self.run_next_in_order() || run_first().is_some() || self.run_next_as_last_resort()
+        !pool.keeps_order() && run_first().is_some()
     }
 
     /// When to try again after [`help`](Self::help) has found nothing to do. Nothing announces that a
@@ -146,12 +150,18 @@ impl Context {
                 .map(|task| pool.run_here(task, Some(self)))
         };
         census.state < RunState::Stop
-            && pool.stalls.reach(census.workers.saturating_sub(1))
+            && self.is_last_resort()
             && if census.hands_off {
                 run_held().is_some()
             } else {
                 self.run_next()
             }
+    }
+
+    /// Whether tasks wait for a worker, and every other one waits for the pool.
+    pub(super) fn is_last_resort(&self) -> bool {
+        let pool = &*self.pool;
+        pool.needs_worker() && pool.stalls.reach(pool.census().workers.saturating_sub(1))
     }
 
     fn run_next(&self) -> bool {

@@ -112,7 +112,11 @@ impl Shared {
             }
             match &worker {
                 None => parker.park(deadline),
-                Some(worker) if worker.help_key(turn.key) => {}
+                Some(worker) if worker.run_first_of(turn.key) => {}
+                // Unlike a joiner it may run no other task, which could wait for the turn that it keeps.
+                Some(worker) if worker.is_last_resort() => {
+                    return Err(Rejected::new(Reason::Saturated, task));
+                }
                 Some(worker) => {
                     worker.stall(
                         &parker,

@@ -64,7 +64,7 @@ impl Shared {
     }
 
     /// On a hand-off, tasks that have come due wait beside an empty queue.
-    fn needs_worker(&self) -> bool {
+    pub(super) fn needs_worker(&self) -> bool {
         self.held.lacks_room() || !self.queue().is_empty()
     }
 

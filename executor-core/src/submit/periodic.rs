@@ -77,11 +77,10 @@ impl TaskBuilder<'_> {
         series.schedule(first, true)?;
         let mut state = series.state.lock();
         state.is_accepted = true;
-        if std::mem::take(&mut state.early) {
-            drop(state);
+        let has_left = state.early;
+        drop(state);
+        if has_left {
             series.follow(first);
-        } else {
-            drop(state);
         }
         Ok(Periodic(series))
     }

@@ -205,4 +205,19 @@ watched_tests! {
         assert_fates!(pool, completed: 3);
         assert_eq!(log.entries(), ["first", "second"]);
     }
+
+    fn the_last_worker_is_refused_rather_than_run_a_task_that_could_wait_for_its_turn() {
+        let (pool, log) = (Arc::new(one_worker(linked(2), CallerRuns)), Log::new());
+        let inside = log.clone();
+        let answer = run_inside(&pool, move |pool| {
+            let (own, later) = (pool.submitter(), inside.task("later"));
+            let joiner = move || own.task().key(1).submit(later).unwrap().join().unwrap();
+            pool.execute(joiner).unwrap();
+            pool.task().key(1).execute(inside.task("first")).unwrap();
+            pool.task().key(1).execute(inside.task("refused")).map_err(|it| it.reason())
+        });
+        assert_eq!(answer, Err(Reason::Saturated));
+        assert!(pool.wait_idle(PATIENCE));
+        assert_eq!(log.entries(), ["first", "later"]);
+    }
 }

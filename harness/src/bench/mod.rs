@@ -50,7 +50,7 @@ pub(crate) struct Bench<'a> {
     pub folder: Folder,
     /// A spoiled trial is not run again if that would take past this.
     pub deadline: Option<Instant>,
-    harness: &'a Harness,
+    pub harness: &'a Harness,
     timing: &'a Timing,
     sheet: TrialSheet,
     launcher: Launcher,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use poolsmith::Parts;
 
 use super::Demand;
 use super::search::{Depth, Examiner, Standing};
@@ -238,6 +239,7 @@ impl<'b, 'a> Judge<'b, 'a> {
         let assessment = Assessment::new(&self.bench.design.objective, &exam.load, found);
         let falls_behind = falls_behind(pool, exam, found);
         let turned_away = counts.rejected + counts.discarded + counts.ran_in_caller > 0;
+        let peak_queued = found.peak_queued * slots_for_each_task(pool, &self.bench.harness.parts);
         Ok(Standing {
             is_met: assessment.is_met() && !falls_behind,
             excess: if falls_behind {
@@ -247,10 +249,20 @@ impl<'b, 'a> Judge<'b, 'a> {
             },
             is_slow: assessment.is_slow || falls_behind || counts.timed_out > counts.rejected,
             is_lossy: assessment.is_lossy,
-            was_full: found.peak_queued >= pool.slots() || self.clock == Clock::Real && turned_away,
-            peak_queued: found.peak_queued,
+            was_full: peak_queued >= pool.slots() || self.clock == Clock::Real && turned_away,
+            peak_queued,
         })
     }
+}
+
+/// A queue may let one tenant have only a part of its slots, as the fair queue does.
+fn slots_for_each_task(pool: &Pool, parts: &Parts) -> usize {
+    const SLOTS: usize = 64;
+    let mut small = pool.config();
+    small.capacity = small.capacity.map(|_| SLOTS.into());
+    let queue = small.queue_from(parts).ok().filter(|it| it.shares_by_tag());
+    let room = queue.map_or(0, |queue| queue.room());
+    SLOTS.checked_div(room).unwrap_or(1).max(1)
 }
 
 /// Whether the pool was given more work than it has threads for, and only its trial was too short

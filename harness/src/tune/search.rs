@@ -28,6 +28,7 @@ pub(super) struct Standing {
     pub is_lossy: bool,
     /// Whether a task found no room.
     pub was_full: bool,
+    /// The capacity that its longest queue needed.
     pub peak_queued: usize,
 }
 

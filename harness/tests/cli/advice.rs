@@ -366,3 +366,17 @@ fn the_real_trial_is_of_the_burst_and_a_handful_of_tasks_confirm_nothing() {
     rare.exits(0)
         .prints("unconfirmed: a real trial would have only");
 }
+
+#[test]
+fn a_queue_that_gives_one_tenant_half_of_its_slots_gets_at_least_twice_as_many() {
+    let sandbox = Sandbox::new();
+    let [plain, fair] = ["crossbeam", "fair"].map(|queue| {
+        tune(
+            &sandbox,
+            &format!("--queue {queue} --rate 500 --mean 5ms --latency-p90 30ms --duration 20s"),
+        )
+        .exits(0);
+        config(&sandbox).capacity.unwrap().limit()
+    });
+    assert!(fair >= 2 * plain, "{fair} against {plain}");
+}

@@ -48,6 +48,7 @@ pub mod queue {
     pub use poolsmith_queue_flume::FlumeQueue;
     pub use poolsmith_queue_linked::LinkedQueue;
     pub use poolsmith_queue_priority::PriorityQueue;
+    pub use poolsmith_queue_stealing::StealingQueue;
     pub use poolsmith_queue_synchronous::SynchronousQueue;
 }
 

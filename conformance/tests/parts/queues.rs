@@ -6,7 +6,7 @@ use std::{mem, thread};
 
 use poolsmith::queue::{
     ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
-    SynchronousQueue,
+    StealingQueue, SynchronousQueue,
 };
 use poolsmith::{Capacity, CapacityError, Task, WorkQueue};
 use poolsmith_conformance::{Violation, check_queue};
@@ -34,6 +34,13 @@ fn the_fair_queue_passes() -> Result<(), Violation> {
     check_queue(|| FairQueue::bounded(7).unwrap().per_tag(3).weight(1, 4))?;
     check_queue(|| FairQueue::bounded(7).unwrap().per_tag(7))?;
     check_queue(FairQueue::unbounded)
+}
+
+#[test]
+fn the_stealing_queue_passes() -> Result<(), Violation> {
+    [1, 7, 700, usize::MAX]
+        .into_iter()
+        .try_for_each(|capacity| check_queue(move || StealingQueue::bounded(capacity).unwrap()))
 }
 
 #[test]

@@ -12,8 +12,8 @@ use crate::task::Task;
 ///
 /// - No method waits for room or for a task. Taking a short lock is fine.
 /// - Every task that [`offer`](Self::offer) accepts comes out exactly once, from
-///   [`poll`](Self::poll), [`evict`](Self::evict) or [`purge`](Self::purge). The queue never runs
-///   or drops one, and never calls the pool.
+///   [`poll`](Self::poll), [`evict`](Self::evict), [`purge`](Self::purge) or
+///   [`take_back`](Self::take_back). The queue never runs or drops one, and never calls the pool.
 /// - `offer`, `poll`, [`is_empty`](Self::is_empty) and [`room`](Self::room) synchronise with each
 ///   other through a lock or `SeqCst` atomics. The pool relies on this order to miss no wake-up.
 ///
@@ -131,6 +131,17 @@ pub trait WorkQueue: Send + Sync + 'static {
     fn has_room_beside(&self, tag: u32, own: usize, all: usize) -> bool {
         let _ = (tag, own);
         self.len().saturating_add(all) < self.capacity().limit()
+    }
+
+    /// The calling thread has become a worker of the queue's pool. A queue that keeps tasks for each
+    /// worker can note that in a thread-local.
+    fn worker_started(&self) {}
+
+    /// Removes a task that `is_awaited` by the calling worker, if that is quick. By default the worker
+    /// takes only the closure, and the rest stays until it is polled or [purged](Self::purge).
+    fn take_back(&self, is_awaited: &dyn Fn(&Task) -> bool) -> Option<Task> {
+        let _ = is_awaited;
+        None
     }
 
     /// For a hand-off: a worker has become free, and will poll until it gets one task.

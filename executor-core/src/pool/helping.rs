@@ -90,15 +90,17 @@ impl Context {
             Some(())
         };
         let is_due = self.can_help(cell) && cell.owner().wait() != Some(Wait::Time);
-        is_due
-            && key.map_or_else(
-                || self.run_next_in_order() || run_it().is_some(),
-                |key| {
-                    self.run_next_in_order()
-                        || self.run_first_of(key)
-                        || self.run_next_as_last_resort()
-                },
-            )
+        let run_awaited = || match key {
+            None => self.take_back(cell) || run_it().is_some(),
+            Some(key) => self.run_first_of(key) || self.run_next_as_last_resort(),
+        };
+        is_due && (self.run_next_in_order() || run_awaited())
+    }
+
+    /// Runs the task if the queue hands it back, which leaves no tombstone.
+    fn take_back(&self, cell: &CellRef) -> bool {
+        let is_awaited = |task: &Task| task.ticket().is_some_and(|ticket| ticket.0.is(cell));
+        self.run_taken(self.pool.queue().take_back(&is_awaited))
     }
 
     /// Runs the task whose turn it is at this key, if it can be claimed.
@@ -144,18 +146,14 @@ impl Context {
     /// For the first task of a key that it cannot claim, when every other worker waits too.
     fn run_next_as_last_resort(&self) -> bool {
         let (pool, census) = (&*self.pool, self.pool.census());
-        let run_held = || {
-            pool.held
-                .take_next()
-                .map(|task| pool.run_here(task, Some(self)))
-        };
-        census.state < RunState::Stop
-            && self.is_last_resort()
-            && if census.hands_off {
-                run_held().is_some()
-            } else {
-                self.run_next()
-            }
+        if census.state >= RunState::Stop || !self.is_last_resort() {
+            return false;
+        }
+        let run_held = |task| pool.run_here(task, Some(self));
+        match census.hands_off {
+            true => pool.held.take_next().map(run_held).is_some(),
+            false => self.run_next(),
+        }
     }
 
     /// Whether tasks wait for a worker, and every other one waits for the pool.
@@ -165,8 +163,13 @@ impl Context {
     }
 
     fn run_next(&self) -> bool {
+        self.run_taken(self.pool.queue().poll())
+    }
+
+    /// Runs a task that has come out of the queue, if there is one.
+    fn run_taken(&self, task: Option<Task>) -> bool {
         let pool = &*self.pool;
-        let Some(task) = pool.queue().poll() else {
+        let Some(task) = task else {
             return false;
         };
         pool.slot_freed(Some(task.info()));

@@ -37,6 +37,7 @@ impl<'a> WorkerLoop<'a> {
             admission_counts_on_it: pool.backlog.hands_off()
                 || pool.census().growth == Growth::ThreadsFirst,
         };
+        pool.contain(|| pool.queue().worker_started());
         if first.is_none() {
             worker.searcher.start();
             pool.contain(|| worker.offer_services());

@@ -119,6 +119,13 @@ impl Task {
         self.stored.job().deadline().instant()
     }
 
+    /// Whether it has a [key](crate::TaskBuilder::key). Such a task is queued by the worker that ran
+    /// the one before it, and should not go ahead of other tasks for that reason.
+    #[inline]
+    pub fn has_key(&self) -> bool {
+        self.turn().is_some()
+    }
+
     /// Whether nothing is left to run, because the task has expired or its handle cancelled or ran
     /// it. A queue may [purge](crate::WorkQueue::purge) such a task.
     pub fn is_spent(&self) -> bool {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
 use poolsmith::queue::{
     ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
-    SynchronousQueue,
+    StealingQueue, SynchronousQueue,
 };
 use poolsmith::{Builder, Capacity, Growth, ThreadPool, WorkQueue};
 

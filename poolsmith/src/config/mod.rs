@@ -35,8 +35,8 @@ const DEFAULT_CAPACITY: Capacity = Capacity::Bounded(1024);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// `array` (the default), `linked`, `synchronous`, `priority`, `fair`, `crossbeam`, `flume`,
-    /// `concurrent-queue`, or a name from [`Parts`].
+    /// `array` (the default), `linked`, `synchronous`, `priority`, `fair`, `stealing`, `crossbeam`,
+    /// `flume`, `concurrent-queue`, or a name from [`Parts`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
     /// A number of tasks or `"unbounded"`. The default is 1024. The synchronous queue has none.

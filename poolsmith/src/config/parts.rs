@@ -5,7 +5,7 @@ use super::{ConfigError, DEFAULT_CAPACITY};
 use crate::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
 use crate::queue::{
     ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
-    SynchronousQueue,
+    StealingQueue, SynchronousQueue,
 };
 use crate::{
     Capacity, CapacityError, DefaultThreadFactory, RejectionPolicy, ThreadFactory, WorkQueue,
@@ -50,6 +50,9 @@ impl Default for Parts {
                 PriorityQueue::bounded(capacity.limit())
             })
             .queue("fair", |capacity| FairQueue::bounded(capacity.limit()))
+            .queue("stealing", |capacity| {
+                StealingQueue::bounded(capacity.limit())
+            })
             .queue("crossbeam", CrossbeamQueue::new)
             .queue("flume", FlumeQueue::new)
             .queue("concurrent-queue", ConcurrentQueue::new)

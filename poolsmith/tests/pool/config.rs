@@ -339,13 +339,13 @@ watched_tests! {
         }
     }
 
-    fn the_fair_queue_and_those_on_other_libraries_load_by_name() {
-        for name in ["fair", "crossbeam", "flume", "concurrent-queue"] {
+    fn the_fair_and_stealing_queues_and_those_on_other_libraries_load_by_name() {
+        for name in ["fair", "stealing", "crossbeam", "flume", "concurrent-queue"] {
             let with = |capacity| Config::from_toml(&format!("queue = '{name}'\ncapacity = {capacity}"));
             for (capacity, limit) in [("7", 7), ("'unbounded'", usize::MAX)] {
                 let pool = with(capacity).unwrap().build().unwrap();
                 assert_eq!((pool.settings().queue, pool.settings().capacity.limit()), (name, limit));
-                assert_eq!(with("9").unwrap().apply_to(&pool).is_ok(), name == "fair");
+                assert_eq!(with("9").unwrap().apply_to(&pool).is_ok(), ["fair", "stealing"].contains(&name));
                 run(&pool, || ());
             }
             assert_eq!(with("0").unwrap().build().unwrap_err().key(), Some("capacity"));

@@ -11,7 +11,7 @@ use std::{panic, pin::Pin, thread};
 use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
 use poolsmith::queue::{
     ArrayQueue, ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
-    SynchronousQueue,
+    StealingQueue, SynchronousQueue,
 };
 use poolsmith::{
     Builder, Handle, JoinError, Rejected, RejectionPolicy, Stats, TaskBuilder, ThreadPool,

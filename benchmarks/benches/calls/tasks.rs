@@ -8,7 +8,7 @@ use std::{io, thread};
 use criterion::Criterion;
 use poolsmith::queue::{
     ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
-    SynchronousQueue,
+    StealingQueue, SynchronousQueue,
 };
 use poolsmith::{Builder, Growth, Recorder};
 
@@ -45,6 +45,10 @@ pub(crate) fn execute(criterion: &mut Criterion) {
         ("execute/array", array()),
         ("execute/linked", blocking(linked)),
         ("execute/unbounded", blocking(LinkedQueue::unbounded())),
+        (
+            "execute/stealing",
+            blocking(StealingQueue::bounded(CAPACITY).unwrap()),
+        ),
         ("execute/priority", blocking(priority)),
         ("execute/synchronous", blocking(SynchronousQueue::new())),
         (

@@ -67,7 +67,7 @@ public final class Peers {
     void start() {
         if (name.equals("jdk-forkjoin")) {
             // Its documentation advises first in, first out for event-style tasks.
-            boolean fifo = !load.equals("join") && !load.equals("tree");
+            boolean fifo = !load.equals("join") && !load.equals("tree") && !load.equals("forks");
             pool = new ForkJoinPool(workers, ForkJoinPool.defaultForkJoinWorkerThreadFactory, null, fifo);
             return;
         }
@@ -111,6 +111,7 @@ public final class Peers {
             case "burst", "cold" -> bursts(length);
             case "paced" -> paced(length);
             case "tree" -> trees(length);
+            case "forks" -> forks(length);
             case "pending" -> timers(size);
             default -> throw new IllegalArgumentException(load);
         };
@@ -241,6 +242,37 @@ public final class Peers {
             awaitCompleted(before + tasks, 5 * PROMPTLY);
         } while (System.nanoTime() < start + length);
         return cost(start, tasks);
+    }
+
+    String forks(long length) {
+        long start = System.nanoTime(), tasks = 0;
+        do {
+            var root = new Fork(size);
+            ((ForkJoinPool) pool).submit(root).join();
+            if (root.leaves != 1L << size) throw new IllegalStateException("a result is wrong");
+            tasks += (1L << size) - 1;
+        } while (System.nanoTime() < start + length);
+        return cost(start, tasks);
+    }
+
+    static final class Fork extends RecursiveAction {
+        final int depth;
+        long leaves;
+
+        Fork(int depth) { this.depth = depth; }
+
+        @Override protected void compute() { leaves = leaves(depth); }
+
+        static long leaves(int depth) {
+            if (depth == 0) return 1;
+            AtomicLongArray tally = TALLY.get();
+            tally.setRelease(COUNT, tally.getPlain(COUNT) + 1);
+            var left = new Fork(depth - 1);
+            left.fork();
+            long right = leaves(depth - 1);
+            left.join();
+            return left.leaves + right;
+        }
     }
 
     String timers(int pending) {

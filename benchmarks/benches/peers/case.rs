@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::job::Job;
+
 /// How the priorities of successive tasks are spread.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Levels {
@@ -18,6 +20,7 @@ pub(crate) enum Queue {
     HandOff,
     Priority(Levels, Option<usize>),
     Fair(usize),
+    Stealing(Option<usize>),
 }
 
 impl Queue {
@@ -27,7 +30,7 @@ impl Queue {
             Self::Array(capacity) | Self::Linked(capacity) | Self::Fair(capacity) => Some(capacity),
             Self::Unbounded => None,
             Self::HandOff => Some(0),
-            Self::Priority(_, capacity) => capacity,
+            Self::Priority(_, capacity) | Self::Stealing(capacity) => capacity,
         }
     }
 
@@ -44,6 +47,7 @@ impl Queue {
             Self::Linked(_) | Self::Unbounded => "linked",
             Self::HandOff => "synchronous",
             Self::Fair(_) => "fair",
+            Self::Stealing(_) => "stealing",
             Self::Priority(Levels::Five, _) => "five-levels",
             Self::Priority(Levels::Distinct, _) => "distinct",
         }
@@ -63,15 +67,27 @@ impl fmt::Display for Queue {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Service {
     Tiny,
-    Cpu { micros: u32 },
-    Sleep { millis: u32 },
+    Cpu {
+        nanos: u32,
+    },
+    Sleep {
+        millis: u32,
+    },
+    /// Parses an order with this many lines from JSON, and adds up its prices.
+    Json {
+        lines: u32,
+    },
 }
 
 impl fmt::Display for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tiny => f.write_str("tiny"),
-            Self::Cpu { micros } => write!(f, "cpu-{micros}us"),
+            Self::Cpu {
+                nanos: nanos @ ..1000,
+            } => write!(f, "cpu-{nanos}ns"),
+            Self::Cpu { nanos } => write!(f, "cpu-{}us", nanos / 1000),
+            Self::Json { lines } => write!(f, "json-{lines}"),
             Self::Sleep { millis } => write!(f, "sleep-{millis}ms"),
         }
     }
@@ -90,6 +106,12 @@ pub(crate) enum Load {
     Timers(u32),
     /// Each producer submits this many tasks, then joins them all, over and over.
     Join(u32),
+    /// A flood of tasks that return a result, whose handles are dropped at once.
+    Dropped,
+    /// An endless iterator is mapped with this many items in flight, or the pool's default for 0.
+    Map(u32),
+    /// One scope after another, each with this many tasks that borrow.
+    Scope(u32),
     /// Each producer is a tokio runtime with this many tasks, which await one call after another.
     Await(u32),
     /// This many tasks at once, on a pool whose workers have parked.
@@ -100,6 +122,8 @@ pub(crate) enum Load {
     Paced(u32),
     /// A binary tree of this depth, in which each task executes its children.
     Tree(u32),
+    /// A binary tree of this depth, in which each task forks one child, runs the other and joins.
+    Forks(u32),
     /// No tasks for a second.
     Idle,
     ExecuteAllocations,
@@ -117,6 +141,10 @@ impl Load {
             Self::Tenants(tags) => ("tenants", tags),
             Self::Timers(pending) => ("pending", pending),
             Self::Join(tasks) => ("join", tasks),
+            Self::Dropped => ("dropped", 0),
+            Self::Map(items) => ("map", items),
+            Self::Scope(tasks) => ("scope", tasks),
+            Self::Forks(depth) => ("forks", depth),
             Self::Await(callers) => ("await", callers),
             Self::Burst(tasks) => ("burst", tasks),
             Self::ColdBurst(tasks) => ("cold", tasks),
@@ -129,9 +157,13 @@ impl Load {
         }
     }
 
-    /// Whether it asks no more of a pool than to run tasks.
+    /// Whether it asks no more of a pool than to run tasks and to have them joined.
     pub(crate) fn is_plain(self) -> bool {
-        !matches!(self, Self::Keyed(_) | Self::Tenants(_) | Self::Timers(_))
+        use Load::*;
+        !matches!(
+            self,
+            Keyed(_) | Tenants(_) | Timers(_) | Await(_) | Dropped | Map(_) | Scope(_) | Forks(_)
+        )
     }
 
     /// Whether the figures are times. The others are counts, which one round settles.
@@ -150,6 +182,22 @@ impl fmt::Display for Load {
             (name, size) => write!(f, "{name}-{size}"),
         }
     }
+}
+
+/// What is measured of each task. A peer does it by hand.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Observer {
+    Nothing,
+    /// The totals and maxima of waiting and running times.
+    Timing,
+    /// Counters, gauges and histograms, for the Prometheus exporter.
+    Metrics,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Allocator {
+    System,
+    Mimalloc,
 }
 
 /// What the pool has of the machine.
@@ -212,6 +260,10 @@ pub(crate) struct Case {
     pub(crate) workers: usize,
     pub(crate) load: Load,
     pub(crate) service: Service,
+    /// What each closure captures.
+    pub(crate) bytes: usize,
+    pub(crate) observer: Observer,
+    pub(crate) allocator: Allocator,
     pub(crate) setting: Setting,
     pub(crate) checks: Vec<Check>,
 }
@@ -226,7 +278,25 @@ impl Case {
         if self.service != Service::Tiny {
             label += &format!("/{}", self.service);
         }
+        if self.bytes != size_of::<Job>() {
+            label += &format!("/{}B", self.bytes);
+        }
+        label += match self.observer {
+            Observer::Nothing => "",
+            Observer::Timing => "/timing",
+            Observer::Metrics => "/metrics",
+        };
+        if self.allocator == Allocator::Mimalloc {
+            label += "/mimalloc";
+        }
         label
+    }
+
+    /// Whether its tasks are bare [`Job`]s, which every pool is built to take.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.bytes == size_of::<Job>()
+            && self.observer == Observer::Nothing
+            && !matches!(self.service, Service::Json { .. })
     }
 
     pub(crate) fn name(&self) -> String {

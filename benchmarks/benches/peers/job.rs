@@ -47,9 +47,9 @@ pub(crate) enum Work {
 impl Work {
     pub(crate) fn of(service: Service, steps_per_micro: u32) -> Self {
         match service {
-            Service::Tiny => Self::Nothing,
-            Service::Cpu { micros } => Self::Spin {
-                steps: micros * steps_per_micro,
+            Service::Tiny | Service::Json { .. } => Self::Nothing,
+            Service::Cpu { nanos } => Self::Spin {
+                steps: (u64::from(nanos) * u64::from(steps_per_micro) / 1000) as u32,
             },
             Service::Sleep { millis } => Self::Sleep { millis },
         }
@@ -95,6 +95,18 @@ impl Job {
     pub(crate) fn stamping(self, slot: &'static Slot) -> Self {
         let stamp = Some(slot);
         Self { stamp, ..self }
+    }
+
+    pub(crate) fn id(self) -> u64 {
+        self.id
+    }
+
+    /// How many levels of tasks it would spawn.
+    pub(crate) fn depth(self) -> u32 {
+        match self.work {
+            Work::Split { depth } => depth,
+            _ => 0,
+        }
     }
 
     /// A key or a tag. Successive jobs take them in turn.

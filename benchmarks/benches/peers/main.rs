@@ -1,10 +1,10 @@
 //! Poolsmith against other thread pools, interleaved and on the same work. Needs Linux.
 //!
 //! `rows` lists the cases and `pools` the entrants. `rounds` has each entrant take samples, in a
-//! `trial` process or a JVM, and `report` compares them.
+//! `trial` process or a `foreign` one, and `report` compares them.
 
 mod case;
-mod jdk;
+mod foreign;
 mod job;
 mod machine;
 mod options;
@@ -22,6 +22,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use clap::Parser;
 
+use foreign::Language;
 use options::Options;
 use pools::{ENTRANTS, Entrant};
 use report::{Section, chart, tables};
@@ -93,9 +94,11 @@ fn compare(options: &Options, rows: &[Row], scale: Scale) -> Result<()> {
 }
 
 fn available(mut entrants: Vec<&Entrant>) -> Result<Vec<&Entrant>> {
-    if entrants.iter().any(|entrant| entrant.is_jdk()) && !jdk::compile()? {
-        eprintln!("There is no javac on the PATH, so the JDK's pools are left out.");
-        entrants.retain(|entrant| !entrant.is_jdk());
+    for language in [Language::Java, Language::Cpp] {
+        let needs_it = |entrant: &&Entrant| entrant.language() == Some(language);
+        if entrants.iter().any(needs_it) && !language.compile()? {
+            entrants.retain(|entrant| !needs_it(entrant));
+        }
     }
     Ok(entrants)
 }

@@ -119,7 +119,7 @@ impl Options {
         self.output(self.svg.as_deref(), "docs/images/peers.svg", entrants)
     }
 
-    /// Goes by the `entrants` that ran, since a machine may lack the JDK.
+    /// Goes by the `entrants` that ran, since a machine may lack the JDK or oneTBB.
     fn output(
         &self,
         chosen: Option<&Path>,

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::case::{Case, Load, Service, Setting};
-use crate::jdk::Jvm;
+use crate::case::{Allocator, Case, Load, Service, Setting};
+use crate::foreign::{Language, Sampler};
 use crate::machine::{Arrangement, benchmark_at, this_program};
 use crate::pools::{Entrant, OURS, Runtime};
-use crate::trial::Scale;
+use crate::trial::{MIMALLOC, Scale};
 
 /// Unmeasured running for a new JVM, and then for each case, whose branches it must recompile.
 const NEW_JVM_WARM_UP: Duration = Duration::from_millis(400);
@@ -33,8 +33,8 @@ pub(crate) struct Runner {
     rounds: usize,
     scale: Scale,
     baseline: Option<PathBuf>,
-    jvms: HashMap<&'static str, Jvm>,
-    jvms_are_confined: bool,
+    samplers: HashMap<&'static str, Sampler>,
+    samplers_are_confined: bool,
 }
 
 impl Runner {
@@ -43,8 +43,8 @@ impl Runner {
             rounds,
             scale,
             baseline,
-            jvms: HashMap::new(),
-            jvms_are_confined: false,
+            samplers: HashMap::new(),
+            samplers_are_confined: false,
         }
     }
 
@@ -62,8 +62,10 @@ impl Runner {
                 values: Vec::new(),
             }));
         }
-        for entrant in order.iter().filter(|entrant| entrant.is_jdk()) {
-            self.warm_up(case, entrant.name)?;
+        for entrant in &order {
+            if let Some(language) = entrant.language() {
+                self.warm_up(case, language, entrant.name)?;
+            }
         }
         let rounds = if case.load.is_timed() { self.rounds } else { 1 };
         for _ in 0..rounds {
@@ -82,14 +84,14 @@ impl Runner {
         Ok(Measured { case, series })
     }
 
-    fn warm_up(&mut self, case: &Case, pool: &'static str) -> Result<()> {
+    fn warm_up(&mut self, case: &Case, language: Language, pool: &'static str) -> Result<()> {
         // A JVM keeps the CPUs that it was started with, and sizes itself by them.
         let confined = case.setting == Setting::OneCpu;
-        if std::mem::replace(&mut self.jvms_are_confined, confined) != confined {
-            self.jvms.clear();
+        if std::mem::replace(&mut self.samplers_are_confined, confined) != confined {
+            self.samplers.clear();
         }
-        if !self.jvms.contains_key(pool) {
-            let mut jvm = Jvm::start(pool)?;
+        if !self.samplers.contains_key(pool) {
+            let mut sampler = Sampler::start(language, pool)?;
             // Only a flood or joins call the pool often enough to have it compiled.
             let mut hot = case.clone();
             hot.service = Service::Tiny;
@@ -97,23 +99,26 @@ impl Runner {
                 hot.load = Load::Flood;
             }
             for _ in 0..4 {
-                jvm.sample(&hot, self.scale, NEW_JVM_WARM_UP / 4)?;
+                sampler.sample(&hot, self.scale, NEW_JVM_WARM_UP / 4)?;
             }
-            self.jvms.insert(pool, jvm);
+            self.samplers.insert(pool, sampler);
         }
-        let jvm = self.jvms.get_mut(pool).expect("started above");
-        jvm.sample(case, self.scale, CASE_WARM_UP).map(drop)
+        let sampler = self.samplers.get_mut(pool).expect("started above");
+        sampler.sample(case, self.scale, CASE_WARM_UP).map(drop)
     }
 
     fn sample(&mut self, case: &Case, entrant: &Entrant) -> Result<String> {
         let scale = self.scale;
-        if let Some(jvm) = self.jvms.get_mut(entrant.name) {
-            return jvm.sample(case, scale, scale.length(case));
+        if let Some(sampler) = self.samplers.get_mut(entrant.name) {
+            return sampler.sample(case, scale, scale.length(case));
         }
         let (mut program, pool) = match (&entrant.runtime, &self.baseline) {
             (Runtime::Baseline, Some(path)) => (benchmark_at(path), OURS),
             _ => (this_program()?, entrant.name),
         };
+        if case.allocator == Allocator::Mimalloc {
+            program.env(MIMALLOC.to_str()?, "1");
+        }
         let output = program
             .args([&case.name(), "--trial", pool])
             .args(["--millis", &scale.millis.to_string()])

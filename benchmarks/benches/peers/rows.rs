@@ -1,10 +1,15 @@
 //! The cases and their targets.
 
 use crate::case::Levels::{Distinct, Five};
-use crate::case::Queue::{Array, Fair, HandOff, Linked, Priority, Unbounded};
+use crate::case::Queue::{Array, Fair, HandOff, Linked, Priority, Stealing, Unbounded};
 use crate::case::metric::*;
-use crate::case::{Against, Case, Check, Load, Queue, Service, Setting, Target};
-use crate::pools::{BARE_CORES, FORK_JOIN, REMOVING, TEN_TENANTS};
+use crate::case::{
+    Against, Allocator, Case, Check, Load, Observer, Queue, Service, Setting, Target,
+};
+use crate::job::Job;
+use crate::pools::{
+    BARE_CORES, FORK_JOIN, PAR_BRIDGE, PARITER, RAYON_SCOPE, REMOVING, TEN_TENANTS,
+};
 
 const NO_SLOWER: Target = Target::Ratio(1.0);
 const WITHIN_A_TENTH: Target = Target::Ratio(1.0 / 1.1);
@@ -22,29 +27,30 @@ pub(crate) struct Row {
 #[rustfmt::skip] // Reads as a table.
 pub(crate) fn all() -> Vec<Row> {
     use Load::*;
-    let cpu = |micros| Service::Cpu { micros };
+    let cpu = |micros: u32| Service::Cpu { nanos: 1000 * micros };
     let sleep = |millis| Service::Sleep { millis };
     let times = |ratio| [check(COST, Target::Ratio(ratio))];
     let burst = [check(BURST, NO_SLOWER)];
     let at_most = |metric, limit| check(metric, Target::AtMost(limit));
+    let over = |peer, ratio| Check { against: Against::Only(peer), ..check(COST, Target::Ratio(ratio)) };
     // ForkJoinPool is a class apart where producers run ahead, so there it gets its own line.
-    let with_fork_join = |ratio| [
-        Check { against: Against::PeersExcept(FORK_JOIN), ..check(COST, Target::Ratio(2.0)) },
-        Check { against: Against::Only(FORK_JOIN), ..check(COST, Target::Ratio(ratio)) },
-    ];
-    let joins = with_fork_join(1.0);
+    let but_fork_join = Check { against: Against::PeersExcept(FORK_JOIN), ..check(COST, Target::Ratio(2.0)) };
+    let joins = [but_fork_join, over(FORK_JOIN, 1.0)];
+    let maps = [over(PAR_BRIDGE, 1.0), over(PARITER, 2.0)];
+    let (to_48, sizes) = (Load::Await(48), [48, 72, 168, 520]);
+    let callers = [(Unbounded, 1, 2), (Array(1024), 1, 1), (Unbounded, 2, 4)];
     let efficiency = [
-        Check { against: Against::Only(BARE_CORES), ..check(COST, Target::Ratio(0.9)) },
+        over(BARE_CORES, 0.9),
         check(COST, Target::Unset),
     ];
-    let like_a_channel = [Check { against: Against::Only("crossbeam"), ..check(COST, NO_SLOWER) }];
+    let like_a_channel = [over("crossbeam", 1.0)];
     // The others only mark a cancelled task, which stays until its time.
     let timers = [
         check(TIMER, Target::Ratio(2.0)),
         Check { against: Against::Only(REMOVING), ..check(TIMER, Target::Ratio(2.0)) },
         check(LATE, NO_SLOWER),
     ];
-    let like_ten = [Check { against: Against::Only(TEN_TENANTS), ..check(COST, Target::Ratio(0.5)) }];
+    let like_ten = [over(TEN_TENANTS, 0.5)];
     vec![
         row("bounded", "Tiny tasks, bounded with back-pressure")
             .with(Flood, &times(4.0), &[
@@ -52,10 +58,27 @@ pub(crate) fn all() -> Vec<Row> {
                 (Array(4096), 8, 2), (Array(1024), 2, 64), (Linked(1024), 1, 2),
             ]),
         row("unbounded", "Tiny tasks, unbounded")
-            .with(Flood, &with_fork_join(2.0), &[
+            .with(Flood, &[but_fork_join, over(FORK_JOIN, 2.0)], &[
                 (Unbounded, 1, 1), (Unbounded, 1, 2), (Unbounded, 3, 4), (Unbounded, 8, 2),
                 (Unbounded, 2, 64),
             ]),
+        row("stealing", "Tiny tasks from several producers, on the stealing queue")
+            .with(Flood, &[but_fork_join, over(FORK_JOIN, 1.5)], &[(Stealing(None), 3, 4), (Stealing(None), 8, 2)])
+            .with(Flood, &times(2.0), &[(Stealing(Some(4096)), 4, 4)]),
+        row("large", "Large closures")
+            .with(Flood, &times(2.0), &[(Array(1024), 1, 2)])
+            .each(&sizes, |case, bytes| case.bytes = bytes),
+        row("mimalloc", "Small and large closures under mimalloc")
+            .with(Flood, &times(1.5), &[(Array(1024), 1, 2)])
+            .each(&[24, 48, 72, 168, 520], |case, bytes| case.bytes = bytes)
+            .with(Dropped, &times(1.5), &[(Array(1024), 1, 2)])
+            .with(to_48, &times(1.5), &callers[..1])
+            .each(&[Allocator::Mimalloc], |case, allocator| case.allocator = allocator),
+        row("observed", "With timing, or with metrics for Prometheus")
+            .with(Flood, &times(2.0), &[(Array(1024), 1, 2), (Array(4096), 4, 4)])
+            .each(&[Observer::Timing, Observer::Metrics], |case, observer| case.observer = observer),
+        row("dropped", "Submits whose handles are dropped")
+            .with(Dropped, &times(2.0), &[(Array(1024), 1, 2), (Unbounded, 3, 4)]),
         row("hand-off", "Hand-off")
             .with(Flood, &times(2.0), &[
                 (HandOff, 1, 1), (HandOff, 1, 3), (HandOff, 8, 2), (HandOff, 2, 64),
@@ -74,7 +97,18 @@ pub(crate) fn all() -> Vec<Row> {
         row("round-trip", "One submit and join at a time")
             .with(Join(1), &times(2.0), &[(Unbounded, 1, 1), (Array(1024), 1, 16), (Unbounded, 4, 4)]),
         row("tokio", "Tokio tasks that await one offloaded call after another")
-            .with(Await(48), &times(1.5), &[(Unbounded, 1, 2), (Array(1024), 1, 1), (Unbounded, 2, 4)]),
+            .with(to_48, &times(1.5), &callers),
+        row("json", "JSON requests, offloaded from tokio and parsed, with metrics on")
+            .with(to_48, &times(1.0), &callers[..1])
+            .each(&[2, 20, 200], |case, lines| case.service = Service::Json { lines })
+            .each(&[Observer::Metrics], |case, observer| case.observer = observer),
+        row("map", "An ordered map, with the default and a larger number in flight")
+            .with(Map(0), &maps, &[(Array(1024), 1, 2)])
+            .with(Map(512), &maps, &[(Array(1024), 1, 2)])
+            .serving(Service::Cpu { nanos: 200 }),
+        row("scope", "Scopes")
+            .with(Scope(100), &[over(RAYON_SCOPE, 1.5), over("onetbb", 1.0)], &[(Array(1024), 1, 2)])
+            .with(Scope(20_000), &[over(RAYON_SCOPE, 1.5), over("onetbb", 1.0)], &[(Array(1024), 1, 2)]),
         row("keys", "Order by key")
             .with(Keyed(10), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)])
             .with(Keyed(100_000), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)]),
@@ -88,6 +122,7 @@ pub(crate) fn all() -> Vec<Row> {
             .with(Flood, &like_a_channel, &[(Array(16), 256, 2)]),
         row("microsecond", "1 µs tasks through a bounded queue")
             .with(Flood, &efficiency, &[(Array(1024), 1, 2), (Array(64), 1, 4), (Array(16_384), 4, 16)])
+            .with(Flood, &[over("crossbeam", 1.3)], &[(Array(48), 1, 2)])
             .serving(cpu(1)),
         row("long", "Long CPU tasks")
             .with(Burst(32), &burst, &[(Unbounded, 1, 2), (Array(16), 1, 8)])
@@ -99,7 +134,7 @@ pub(crate) fn all() -> Vec<Row> {
             .with(ColdBurst(200), &burst, &[(Unbounded, 1, 4), (Array(1024), 1, 64)])
             .serving(cpu(5)),
         row("parked", "A burst on a parked pool")
-            .with(Burst(100), &burst, &[(Unbounded, 1, 2), (Array(1024), 1, 64)])
+            .with(Burst(100), &[burst[0], Check { against: Against::Only("crossbeam"), ..burst[0] }], &[(Unbounded, 1, 2), (Array(1024), 1, 64)])
             .serving(cpu(5)),
         row("trickle", "A trickle of 1,000 tasks a second, and none")
             .with(Paced(1000), &[check(CPU, WITHIN_A_TENTH), check(DELAY, WITHIN_A_TENTH)], &[
@@ -117,7 +152,13 @@ pub(crate) fn all() -> Vec<Row> {
                 (Unbounded, 1, 1),
             ]),
         row("recursive", "Recursive spawning")
-            .with(Tree(15), &[check(COST, Target::Unset)], &[(Unbounded, 1, 2), (Unbounded, 1, 8)]),
+            .with(Tree(15), &[check(COST, Target::Unset)], &[(Unbounded, 1, 2)])
+            .with(Tree(15), &[over(RAYON_SCOPE, 1.5), check(COST, Target::Unset)], &[
+                (Stealing(None), 1, 2), (Stealing(None), 1, 8),
+            ])
+            .with(Forks(15), &[check(COST, Target::Unset), Check { target: Target::Unset, ..over(FORK_JOIN, 1.0) }], &[
+                (Stealing(None), 1, 2),
+            ]),
         crowded(row("busy", "Beside a busy process"), Setting::BesideBusyProcess),
         crowded(row("one-cpu", "Confined to one CPU"), Setting::OneCpu),
     ]
@@ -169,6 +210,9 @@ impl Row {
                 workers,
                 load,
                 service: Service::Tiny,
+                bytes: size_of::<Job>(),
+                observer: Observer::Nothing,
+                allocator: Allocator::System,
                 setting: Setting::Alone,
                 checks: checks.to_vec(),
             });
@@ -176,10 +220,17 @@ impl Row {
         self
     }
 
-    fn serving(mut self, service: Service) -> Self {
-        self.cases
-            .iter_mut()
-            .for_each(|case| case.service = service);
+    /// Replaces each case so far with one for each of the `values`.
+    fn each<T: Copy>(mut self, values: &[T], set: fn(&mut Case, T)) -> Self {
+        for case in std::mem::take(&mut self.cases) {
+            for &value in values {
+                set(self.cases.push_mut(case.clone()), value);
+            }
+        }
         self
+    }
+
+    fn serving(self, service: Service) -> Self {
+        self.each(&[service], |case, service| case.service = service)
     }
 }

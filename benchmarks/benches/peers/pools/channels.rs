@@ -2,7 +2,8 @@
 
 use std::thread;
 
-use super::{Pool, await_by_reply, join_by_reply, submit_all};
+use super::services::{self, Offload};
+use super::{Pool, join_by_reply, submit_all};
 use crate::case::Case;
 use crate::job::Job;
 
@@ -10,20 +11,33 @@ pub(super) type Boxed = Box<dyn FnOnce() + Send>;
 
 /// Results come back on crossbeam channels, whose receivers spin before they park.
 pub(super) fn crossbeam(case: &Case) -> Box<dyn Pool> {
-    Box::new(Crossbeam(start_crossbeam(case)))
+    services::by_hand(case, start_crossbeam(case), Crossbeam)
 }
 
 /// Results come back on one-shot channels, which are cheaper to make but park at once.
 pub(super) fn crossbeam_oneshot(case: &Case) -> Box<dyn Pool> {
-    let sender = start_crossbeam(case);
-    Box::new(Oneshot(move |task| sender.send(task).unwrap()))
+    services::by_hand(case, start_crossbeam(case), Oneshot)
 }
 
 pub(super) fn flume(case: &Case) -> Box<dyn Pool> {
     let capacity = case.queue.capacity();
     let (sender, receiver) = capacity.map_or_else(flume::unbounded, flume::bounded);
     start_workers(case, receiver);
-    Box::new(Oneshot(move |task| sender.send(task).unwrap()))
+    services::by_hand(case, sender, Oneshot)
+}
+
+impl Offload for crossbeam_channel::Sender<Boxed> {
+    #[inline]
+    fn spawn(&self, f: impl FnOnce() + Send + 'static) {
+        self.send(Box::new(f)).unwrap();
+    }
+}
+
+impl Offload for flume::Sender<Boxed> {
+    #[inline]
+    fn spawn(&self, f: impl FnOnce() + Send + 'static) {
+        self.send(Box::new(f)).unwrap();
+    }
 }
 
 fn start_crossbeam(case: &Case) -> crossbeam_channel::Sender<Boxed> {
@@ -58,20 +72,14 @@ impl Pool for Crossbeam {
     }
 }
 
-struct Oneshot<F>(F);
+struct Oneshot<P>(P);
 
-impl<F: Fn(Boxed) + Send + Sync> Pool for Oneshot<F> {
+impl<P: Offload> Pool for Oneshot<P> {
     fn execute(&self, job: Job) {
-        self.0(Box::new(move || job.run()));
+        self.0.spawn(move || job.run());
     }
 
     fn join_all(&self, tasks: u32) -> u64 {
-        join_by_reply(tasks, |request| self.0(Box::new(|| request.answer())))
-    }
-
-    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
-        await_by_reply(callers, deadline, |request| {
-            self.0(Box::new(|| request.answer()));
-        })
+        join_by_reply(tasks, |request| self.0.spawn(|| request.answer()))
     }
 }

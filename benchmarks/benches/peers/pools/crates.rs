@@ -7,37 +7,31 @@ use std::time::Duration;
 use qubit_executor::service::{ExecutorService, SubmissionError};
 use qubit_thread_pool::FixedThreadPool;
 
-use super::{Delayed, Pool, await_by_reply, await_each, join_by_reply, submit_all};
+use super::services::{self, Offload};
+use super::{Delayed, Pool, join_by_reply, submit_all};
 use crate::case::Case;
-use crate::job::{Job, Work};
-
-pub(super) fn rayon(case: &Case) -> Box<dyn Pool> {
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(case.workers);
-    Box::new(builder.build().unwrap())
-}
-
-impl Pool for rayon::ThreadPool {
-    fn execute(&self, job: Job) {
-        self.spawn(move || job.run());
-    }
-
-    fn join_all(&self, tasks: u32) -> u64 {
-        if tasks == 1 {
-            // Rayon's own call for one result, which allocates nothing.
-            let job = Job::new(0, Work::Nothing);
-            return self.install(move || job.call());
-        }
-        join_by_reply(tasks, |request| self.spawn(|| request.answer()))
-    }
-
-    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
-        await_by_reply(callers, deadline, |request| self.spawn(|| request.answer()))
-    }
-}
+use crate::job::Job;
+use crate::trial::Items;
+use pariter::IteratorExt;
 
 pub(super) fn tokio(case: &Case) -> Box<dyn Pool> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
-    Box::new(builder.max_blocking_threads(case.workers).build().unwrap())
+    let runtime = builder.max_blocking_threads(case.workers).build().unwrap();
+    services::by_hand(case, runtime, |runtime| runtime)
+}
+
+impl Offload for tokio::runtime::Runtime {
+    fn spawn(&self, f: impl FnOnce() + Send + 'static) {
+        self.spawn_blocking(f);
+    }
+
+    fn submit_and_drop(&self, f: impl FnOnce() -> u64 + Send + 'static) {
+        self.spawn_blocking(f);
+    }
+
+    async fn offload(&self, f: impl FnOnce() -> u64 + Send + 'static) -> u64 {
+        self.spawn_blocking(f).await.unwrap()
+    }
 }
 
 impl Pool for tokio::runtime::Runtime {
@@ -47,20 +41,32 @@ impl Pool for tokio::runtime::Runtime {
 
     fn join_all(&self, tasks: u32) -> u64 {
         let handles = submit_all(tasks, |job| self.spawn_blocking(move || job.call()));
-        // Through the handle, producers do not compete for the runtime's scheduler.
-        self.handle().block_on(async {
-            let mut sum = 0;
-            for handle in handles {
-                sum += handle.await.unwrap();
-            }
-            sum
-        })
+        super::join_in(self, handles)
+    }
+}
+
+pub(super) fn pariter(case: &Case) -> Box<dyn Pool> {
+    Box::new(Pariter(case.workers))
+}
+
+/// It starts so many threads for each map.
+struct Pariter(usize);
+
+impl Pool for Pariter {
+    fn execute(&self, _: Job) {
+        unreachable!("it only maps")
     }
 
-    fn await_all(&'static self, callers: u32, deadline: u64) -> u64 {
-        await_each(callers, deadline, move |job| async move {
-            self.spawn_blocking(move || job.call()).await.unwrap()
-        })
+    fn map_all(&self, jobs: Items, in_flight: usize) -> u64 {
+        // Its own default is half of Poolsmith's.
+        let size = if in_flight == 0 {
+            4 * self.0
+        } else {
+            in_flight
+        };
+        let results =
+            jobs.parallel_map_custom(|it| it.threads(self.0).buffer_size(size), Job::call);
+        results.sum()
     }
 }
 

@@ -1,13 +1,17 @@
 //! The pools in the comparison, and the cases that each one takes part in.
 
-use super::{Pool, channels, crates, heap, keys, ours};
-use crate::case::{Against, Case, Load, Queue};
+use super::{Pool, channels, crates, heap, keys, ours, stealers};
+use crate::case::{Against, Allocator, Case, Load, Queue, Service};
+use crate::foreign::Language;
 use crate::job::Job;
 
 pub(crate) const OURS: &str = "poolsmith";
 /// Poolsmith in another build of this benchmark.
 pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const FORK_JOIN: &str = "jdk-forkjoin";
+pub(crate) const RAYON_SCOPE: &str = "rayon-scope";
+pub(crate) const PAR_BRIDGE: &str = "rayon-par-bridge";
+pub(crate) const PARITER: &str = "pariter";
 /// The JDK's scheduler, set to remove a task as it is cancelled.
 pub(crate) const REMOVING: &str = "jdk-scheduled-removing";
 /// Poolsmith, with ten tenants whatever the case says.
@@ -25,8 +29,8 @@ impl Pool for BareCores {
 
 pub(crate) enum Runtime {
     Rust(fn(&Case) -> Box<dyn Pool>),
-    /// Built by name in `Peers.java`.
-    Jdk,
+    /// Built by name in `Peers.java` or `peers.cpp`.
+    Foreign(Language),
     /// Poolsmith, in the program that `--baseline` names.
     Baseline,
 }
@@ -39,25 +43,21 @@ pub(crate) struct Entrant {
 }
 
 impl Entrant {
-    pub(crate) fn is_jdk(&self) -> bool {
-        matches!(self.runtime, Runtime::Jdk)
+    pub(crate) fn language(&self) -> Option<Language> {
+        match self.runtime {
+            Runtime::Foreign(language) => Some(language),
+            _ => None,
+        }
     }
 
     pub(crate) fn enters(&self, case: &Case) -> bool {
         // These take seconds for each pool, and their targets do not depend on the peers.
         let is_slow = matches!(case.load, Load::Idle | Load::Backlog(1_000_000..));
-        // The others have no call to await, and on a one-shot channel would only repeat these.
-        let awaitable = [
-            OURS,
-            BASELINE,
-            "crossbeam-oneshot",
-            "flume",
-            "rayon",
-            "tokio",
-        ];
+        // What a closure captures, who allocates it and who observes it are Rust's questions.
+        let is_portable =
+            case.load.is_timed() && case.is_bare() && case.allocator == Allocator::System;
         (self.suits)(case)
-            && (!matches!(case.load, Load::Await(_)) || awaitable.contains(&self.name))
-            && (case.load.is_timed() || !self.is_jdk())
+            && (is_portable || self.language().is_none())
             && (!is_slow || [OURS, BASELINE, "crossbeam", "rayon"].contains(&self.name))
     }
 }
@@ -65,13 +65,19 @@ impl Entrant {
 #[rustfmt::skip] // Reads as a table.
 pub(crate) static ENTRANTS: &[Entrant] = &[
     rust(OURS, ours::build, |_| true),
-    rust("crossbeam", channels::crossbeam, fifo),
+    rust("crossbeam", channels::crossbeam, |case| fifo(case) || executes(case)),
     rust("crossbeam-oneshot", channels::crossbeam_oneshot, |case| {
-        fifo(case) && matches!(case.load, Load::Join(_) | Load::Await(_) | Load::SubmitAllocations)
+        calls(case) || fifo(case) && matches!(case.load, Load::Join(_) | Load::SubmitAllocations)
     }),
-    rust("flume", channels::flume, fifo),
-    rust("rayon", crates::rayon, unbounded),
-    rust("tokio", crates::tokio, unbounded),
+    rust("flume", channels::flume, any_closure),
+    rust("rayon", stealers::rayon, |case| has_no_bound(case) && (any_closure(case) || forks(case))),
+    rust(RAYON_SCOPE, stealers::rayon_scope, |case| matches!(case.load, Load::Scope(_) | Load::Tree(_))),
+    rust(PAR_BRIDGE, stealers::rayon, |case| matches!(case.load, Load::Map(_))),
+    rust(PARITER, crates::pariter, |case| matches!(case.load, Load::Map(_))),
+    rust("tokio", crates::tokio, |case| has_no_bound(case) && any_closure(case)),
+    rust("tokio-workers", stealers::tokio_workers, |case| {
+        has_no_bound(case) && any_closure(case) && !matches!(case.service, Service::Sleep { .. })
+    }),
     rust("threadpool", crates::threadpool, unbounded),
     rust("rusty_pool", crates::rusty_pool, unbounded),
     rust("threadfin", crates::threadfin, fifo),
@@ -88,9 +94,14 @@ pub(crate) static ENTRANTS: &[Entrant] = &[
     jdk("jdk-linked", buffered),
     jdk("jdk-synchronous", |case| case.queue == Queue::HandOff),
     jdk("jdk-priority", |case| matches!(case.queue, Queue::Priority(_, None))),
-    jdk(FORK_JOIN, unbounded),
+    jdk(FORK_JOIN, |case| unbounded(case) || forks(case)),
     jdk("jdk-scheduled", timers),
     jdk(REMOVING, timers),
+    foreign("onetbb", Language::Cpp, |case| match case.load {
+        Load::Flood | Load::Tree(_) => unbounded(case),
+        Load::Burst(_) => unbounded(case) && !matches!(case.service, Service::Sleep { .. }),
+        load => matches!(load, Load::Scope(_) | Load::Forks(_)),
+    }),
 ];
 
 /// The entrants of a comparison between two builds.
@@ -117,7 +128,11 @@ const fn rust(
 }
 
 const fn jdk(name: &'static str, suits: fn(&Case) -> bool) -> Entrant {
-    let runtime = Runtime::Jdk;
+    foreign(name, Language::Java, suits)
+}
+
+const fn foreign(name: &'static str, language: Language, suits: fn(&Case) -> bool) -> Entrant {
+    let runtime = Runtime::Foreign(language);
     Entrant {
         name,
         runtime,
@@ -125,8 +140,31 @@ const fn jdk(name: &'static str, suits: fn(&Case) -> bool) -> Entrant {
     }
 }
 
+/// What every pool can do: run bare jobs, and have their results joined.
 fn fifo(case: &Case) -> bool {
-    case.queue.levels().is_none() && case.load.is_plain()
+    case.queue.levels().is_none() && case.load.is_plain() && case.is_bare()
+}
+
+/// The other crates are slower than these on bare jobs, and would only add the same work to that.
+fn any_closure(case: &Case) -> bool {
+    fifo(case) || executes(case) || calls(case)
+}
+
+/// A flood of closures that are large or observed.
+fn executes(case: &Case) -> bool {
+    case.load == Load::Flood && !case.is_bare()
+}
+
+fn calls(case: &Case) -> bool {
+    matches!(case.load, Load::Await(_) | Load::Dropped)
+}
+
+fn forks(case: &Case) -> bool {
+    matches!(case.load, Load::Forks(_))
+}
+
+fn has_no_bound(case: &Case) -> bool {
+    case.queue.capacity().is_none()
 }
 
 fn buffered(case: &Case) -> bool {
@@ -134,7 +172,7 @@ fn buffered(case: &Case) -> bool {
 }
 
 fn unbounded(case: &Case) -> bool {
-    fifo(case) && case.queue == Queue::Unbounded
+    fifo(case) && has_no_bound(case)
 }
 
 fn timers(case: &Case) -> bool {

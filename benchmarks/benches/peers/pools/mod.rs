@@ -5,15 +5,20 @@ mod crates;
 mod entrants;
 mod heap;
 mod keys;
+mod observed;
 mod ours;
+mod services;
+mod stealers;
 
 use std::ops::Range;
 use std::time::Duration;
 
 use crate::job::{Job, Work, now};
+use crate::trial::Items;
 
 pub(crate) use entrants::{
-    BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, REMOVING, Runtime, TEN_TENANTS, TWO_BUILDS,
+    BARE_CORES, ENTRANTS, Entrant, FORK_JOIN, OURS, PAR_BRIDGE, PARITER, RAYON_SCOPE, REMOVING,
+    Runtime, TEN_TENANTS, TWO_BUILDS,
 };
 
 pub(crate) trait Pool: Send + Sync {
@@ -36,6 +41,21 @@ pub(crate) trait Pool: Send + Sync {
     /// until `deadline`. Returns how many they awaited.
     fn await_all(&'static self, _callers: u32, _deadline: u64) -> u64 {
         unreachable!("no case awaits this pool")
+    }
+
+    /// Maps the jobs to their results, and adds those up. 0 `in_flight` leaves that at its default.
+    fn map_all(&self, _jobs: Items, _in_flight: usize) -> u64 {
+        unreachable!("no case asks this pool for a map")
+    }
+
+    /// Runs so many jobs in one scope. They borrow their work.
+    fn scope_all(&self, _tasks: u32, _work: Work) {
+        unreachable!("no case asks this pool for a scope")
+    }
+
+    /// Counts the leaves of a binary tree by forking and joining, with one job for each fork.
+    fn fork_all(&'static self, _depth: u32) -> u64 {
+        unreachable!("no case asks this pool to fork")
     }
 
     /// Schedules each job after its delay. The result cancels them all, and drops their handles.
@@ -70,29 +90,6 @@ fn await_each<F: Future<Output = u64> + Send>(
     })
 }
 
-/// [`Pool::await_all`] for a pool without handles, which must `execute` each closure.
-fn await_by_reply(
-    callers: u32,
-    deadline: u64,
-    execute: impl Fn(AsyncRequest) + Copy + Send + 'static,
-) -> u64 {
-    await_each(callers, deadline, move |job| {
-        let (sender, reply) = tokio::sync::oneshot::channel();
-        execute(AsyncRequest(job, sender));
-        async { reply.await.unwrap() }
-    })
-}
-
-/// A job, and where its result goes to be awaited.
-struct AsyncRequest(Job, tokio::sync::oneshot::Sender<u64>);
-
-impl AsyncRequest {
-    #[inline]
-    fn answer(self) {
-        self.1.send(self.0.call()).unwrap();
-    }
-}
-
 fn submit_all<H>(tasks: u32, submit: impl Fn(Job) -> H) -> Vec<H> {
     let job = |id| Job::new(u64::from(id), Work::Nothing);
     (0..tasks).map(job).map(submit).collect()
@@ -116,4 +113,15 @@ fn join_by_reply(tasks: u32, execute: impl Fn(Request)) -> u64 {
         reply
     });
     replies.into_iter().map(|reply| reply.recv().unwrap()).sum()
+}
+
+fn join_in(runtime: &tokio::runtime::Runtime, handles: Vec<tokio::task::JoinHandle<u64>>) -> u64 {
+    // Through the handle, producers do not compete for the runtime's scheduler.
+    runtime.handle().block_on(async {
+        let mut sum = 0;
+        for handle in handles {
+            sum += handle.await.unwrap();
+        }
+        sum
+    })
 }

@@ -37,14 +37,14 @@ struct Comparison {
     check: Check,
     ours: Spread,
     peer: Option<(&'static str, Spread)>,
-    /// The peer's median over ours, between the least and the greatest ratio within a round.
+    /// Of the peer's figure over ours within each round, which met the machine in the same mood.
     ratio: Option<Spread>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Met,
-    /// The medians miss the target, but some round met it.
+    /// The median misses the target, but some round met it.
     MissedWithinSpread,
     Missed,
 }
@@ -60,18 +60,22 @@ impl Comparison {
         let ours = series()
             .find(|series| series.pool == OURS)
             .expect("ours always runs");
-        let median = |series: &Series| Spread::of(&series.values).median;
+        let ratios = |peer: &Series| {
+            let pairs = peer.values.iter().zip(&ours.values);
+            Spread::of(&Vec::from_iter(pairs.map(|(peer, ours)| peer / ours)))
+        };
+        let is_timed = measured.case.load.is_timed();
+        let rank = |peer: &Series| {
+            if is_timed {
+                ratios(peer).median
+            } else {
+                peer.values[0]
+            }
+        };
         let best = series()
             .filter(|series| is_rival(series.pool, check.against))
-            .min_by(|a, b| median(a).total_cmp(&median(b)));
-        let ratio = best.filter(|_| measured.case.load.is_timed()).map(|best| {
-            let pairs = best.values.iter().zip(&ours.values);
-            let ratios: Vec<_> = pairs.map(|(peer, ours)| peer / ours).collect();
-            Spread {
-                median: median(best) / median(ours),
-                ..Spread::of(&ratios)
-            }
-        });
+            .min_by(|a, b| rank(a).total_cmp(&rank(b)));
+        let ratio = best.filter(|_| is_timed).map(ratios);
         Self {
             label: measured.case.label(),
             check,

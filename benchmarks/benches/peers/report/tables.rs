@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{SCHEDULER_SLICE, Section, Verdict, short};
-use crate::case::Target;
+use crate::case::{Allocator, Target};
 use crate::statistics::Spread;
 
 pub(crate) fn print_comparisons(section: &Section) {
@@ -63,8 +63,7 @@ pub(crate) fn print_total(sections: &[Section]) {
 
 pub(crate) fn csv(sections: &[Section]) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header =
-        "row,case,queue,capacity,producers,workers,load,task,pool,unit,median,min,max,rounds";
+    let header = "row,case,queue,capacity,producers,workers,load,task,closure_bytes,allocator,pool,unit,median,min,max,rounds";
     writer.write_record(header.split(','))?;
     for measured in sections.iter().flat_map(|section| &section.cases) {
         let case = &measured.case;
@@ -82,6 +81,14 @@ pub(crate) fn csv(sections: &[Section]) -> Result<Vec<u8>> {
                     case.workers,
                     case.load.to_string(),
                     case.service.to_string(),
+                ),
+                (
+                    case.bytes,
+                    if case.allocator == Allocator::Mimalloc {
+                        "mimalloc"
+                    } else {
+                        "system"
+                    },
                 ),
                 (series.pool, series.metric),
                 [median, min, max].map(|value| format!("{value:.3}")),

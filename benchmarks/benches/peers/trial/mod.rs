@@ -8,6 +8,9 @@ mod times;
 use std::time::Duration;
 use std::{process, thread};
 
+pub(crate) use allocator::MIMALLOC;
+pub(crate) use times::Items;
+
 use crate::case::{Case, Load};
 use crate::job::{Work, await_completed, completed};
 use crate::pools::{BARE_CORES, Entrant, Pool, Runtime};
@@ -40,7 +43,7 @@ impl Scale {
 /// Takes the sample and prints it as `metric=value;metric=value`.
 pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
     let Runtime::Rust(build) = entrant.runtime else {
-        unreachable!("the JDK's pools are sampled in Java")
+        unreachable!("a pool in another language is sampled by its own program")
     };
     let length = scale.length(case);
     thread::spawn(move || {
@@ -59,7 +62,7 @@ pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
     let build = || build(case);
     let pool = || &*Box::leak(build());
     let figures = match case.load {
-        Load::Flood | Load::Keyed(_) | Load::Tenants(_) => {
+        Load::Flood | Load::Dropped | Load::Keyed(_) | Load::Tenants(_) => {
             warmed(pool(), length, |pool, length| {
                 times::flood(pool, producers, work, length)
             })
@@ -69,6 +72,17 @@ pub(crate) fn run(case: &Case, entrant: &Entrant, scale: Scale) -> ! {
         }),
         Load::Await(callers) => warmed(pool(), length, |pool, length| {
             times::awaited(pool, producers, callers, length)
+        }),
+        Load::Map(in_flight) => warmed(pool(), length, |pool, length| {
+            times::mapped(pool, in_flight, work, length)
+        }),
+        Load::Scope(tasks) => warmed(pool(), length, |pool, length| {
+            times::repeated(tasks.into(), length, || pool.scope_all(tasks, work))
+        }),
+        Load::Forks(depth) => warmed(pool(), length, |pool, length| {
+            times::repeated((1 << depth) - 1, length, || {
+                assert_eq!(pool.fork_all(depth), 1 << depth, "a result is wrong");
+            })
         }),
         Load::Burst(tasks) => warmed(pool(), length, |pool, length| {
             times::bursts(|| pool, tasks, work, length)

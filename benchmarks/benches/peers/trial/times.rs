@@ -1,4 +1,4 @@
-//! The timed loads. `Peers.java` mirrors them.
+//! The timed loads. `Peers.java` and `peers.cpp` mirror them.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,7 +39,7 @@ pub(super) fn flood(pool: &dyn Pool, producers: usize, work: Work, length: Durat
 }
 
 pub(super) fn join(pool: &dyn Pool, producers: usize, tasks: u32, length: Duration) -> Figures {
-    let sum_of_ids = (0..u64::from(tasks)).sum();
+    let sum_of_ids: u64 = (0..u64::from(tasks)).sum();
     let (start, batches) = produce(producers, length, &|_, deadline| {
         let mut micros = Vec::with_capacity(1 << 20);
         let mut last = now();
@@ -65,6 +65,41 @@ pub(super) fn awaited(
     let await_all = |_, deadline| pool.await_all(callers, deadline);
     let (start, counts) = produce(producers, length, &await_all);
     vec![cost(start, counts.iter().sum())]
+}
+
+pub(super) fn mapped(pool: &dyn Pool, in_flight: u32, work: Work, length: Duration) -> Figures {
+    let (before, start, deadline) = (completed(), now(), after(length));
+    let sum = pool.map_all(Items(0, work, deadline), in_flight as usize);
+    let items = completed() - before;
+    assert_eq!(sum, items * (items - 1) / 2, "a result is wrong");
+    vec![cost(start, items)]
+}
+
+/// The next id, the work, and the time at which the items end.
+pub(crate) struct Items(u64, Work, u64);
+
+impl Iterator for Items {
+    type Item = Job;
+
+    #[inline]
+    fn next(&mut self) -> Option<Job> {
+        let Self(id, work, deadline) = *self;
+        let goes_on = id == 0 || id % CHUNK != 0 || now() < deadline;
+        self.0 += u64::from(goes_on);
+        goes_on.then(|| Job::new(id, work))
+    }
+}
+
+/// Repeats a call that has completed so many `tasks` when it returns.
+pub(super) fn repeated(tasks: u64, length: Duration, call: impl Fn()) -> Figures {
+    let (before, start, deadline) = (completed(), now(), after(length));
+    let mut total = 0;
+    while total == 0 || now() < deadline {
+        call();
+        total += tasks;
+    }
+    assert_eq!(completed(), before + total, "a task ran twice or never");
+    vec![cost(start, total)]
 }
 
 /// Times each burst from before `pool` is called to the end of the last task.

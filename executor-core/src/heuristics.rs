@@ -26,6 +26,9 @@ pub(crate) const WATCH_INTERVAL: Duration = Duration::from_micros(50);
 pub(crate) const QUEUE_BOUND: Duration = Duration::from_nanos(200 * WINDOW as u64);
 /// A submitter queues about one tiny task in each pause.
 pub(crate) const BATCH: usize = 256;
+/// Twice the most windows that a worker sits out after a pause in which too few did. Serves `tokio`,
+/// `keys` and `recursive`.
+pub(crate) const MOST_SKIPPED_PAUSES: u32 = 255;
 
 /// The longest that blocked threads wait for half of the queue rather than for one slot, and that
 /// newcomers may pass them. Serves `bounded` and `blocked`.
@@ -42,3 +45,21 @@ pub(crate) const REST_PER_STEP: Duration = Duration::from_nanos(200);
 pub(crate) const WORTH_TIMING: Duration = Duration::from_micros(3);
 /// The docs of [`Running`](crate::Running) give this number.
 pub(crate) const MOST_UNTIMED: u32 = 63;
+
+/// Freed blocks go from one thread to another so many at a time. Serves `large` and `dropped`.
+pub(crate) const BLOCKS_PER_BATCH: usize = if cfg!(loom) { 2 } else { 64 };
+/// Whoever uses a block prefetches the one that comes so many later. Serves the same.
+pub(crate) const BLOCKS_AHEAD: usize = 4;
+/// What the process keeps of unused blocks, beside those of each thread. The guide gives this number.
+pub(crate) const DEPOT_BYTES: usize = 768 << 10;
+
+/// A thread that has more events than this in a [`PUBLISHING`] period reports them to `metrics` in
+/// batches. Serves `observed` and `json`.
+#[cfg(feature = "metrics")]
+pub(crate) const EVENTS_AT_ONCE: u32 = 256;
+/// The longest that such a batch waits. The docs of `Builder::metrics` give this number.
+#[cfg(feature = "metrics")]
+pub(crate) const PUBLISHING: Duration = Duration::from_millis(10);
+
+/// How long a map lets results pile up once it has to wait for one. Serves `map`.
+pub(crate) const MAP_PATIENCE: Duration = Duration::from_micros(100);

@@ -142,3 +142,20 @@ fn a_scope_outlasts_its_borrows() {
         settle(&pool).completed
     });
 }
+
+/// The opener waits for the newest task, and so must hear of one that an older task adds.
+#[test]
+fn a_scope_waits_for_a_task_that_another_has_submitted() {
+    explore(2, [2], || {
+        let (pool, mut data) = (asleep(fixed(array(2), 1)), tracked());
+        let borrow = &mut data;
+        race();
+        let scoped = pool.scope(|scope| {
+            let outer = move || _ = scope.execute(move || borrow.with_mut(|_| ())).unwrap();
+            scope.execute(outer).unwrap();
+        });
+        scoped.unwrap();
+        drop(data);
+        settle(&pool).completed
+    });
+}

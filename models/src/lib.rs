@@ -6,6 +6,7 @@
 #![cfg(all(test, loom))]
 
 mod batches;
+mod blocks;
 mod hand_off;
 mod handle;
 mod keys;
@@ -16,5 +17,6 @@ mod room;
 mod shutdown;
 mod stalls;
 mod starting;
+mod stealing;
 mod support;
 mod timers;

@@ -15,7 +15,7 @@ use poolsmith::{DefaultThreadFactory, ThreadPool, presets};
 #[allow(unused, reason = "each test binary uses a part of it")]
 #[path = "pool/support.rs"]
 mod support;
-use support::{PATIENCE, watched};
+use support::{PATIENCE, occupy, watched};
 
 const TASKS: usize = 1000;
 
@@ -64,12 +64,25 @@ fn cost(pool: &ThreadPool, submit: impl Fn()) -> (usize, usize) {
     round()
 }
 
+/// The blocks that are allocated for `TASKS` tasks that all wait at once, when as many have before.
+fn cost_of_a_backlog(pool: &ThreadPool, submit: impl Fn()) -> usize {
+    let round = || {
+        let (hold, before) = (occupy(pool), ALLOCATED.load(SeqCst));
+        (0..TASKS).for_each(|_| submit());
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        ALLOCATED.load(SeqCst) - before
+    };
+    round();
+    round()
+}
+
 fn capturing<const BYTES: usize>() -> impl FnOnce() + Send {
     let bytes = [0_u8; BYTES];
     move || _ = black_box(bytes)
 }
 
-fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
+fn a_small_execute_allocates_nothing_and_others_use_their_memory_again() {
     COUNTED.set(true);
     let pool = ThreadPool::builder(ArrayQueue::new(TASKS).unwrap(), Abort)
         .threads(1)
@@ -91,19 +104,24 @@ fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
         cost(&pool, || urgent.try_execute(capturing::<40>()).unwrap()),
         none
     );
+    let (name, late) = (pool.task().name("it"), pool.task().start_within(PATIENCE));
+    let reusing: [&dyn Fn(); 6] = [
+        &|| _ = pool.execute(capturing::<41>()).unwrap(),
+        &|| _ = pool.execute(capturing::<520>()).unwrap(),
+        &|| _ = name.execute(capturing::<24>()).unwrap(),
+        &|| _ = late.execute(capturing::<40>()).unwrap(),
+        &|| drop(pool.submit(capturing::<0>()).unwrap()),
+        &|| drop(pool.submit(capturing::<512>()).unwrap()),
+    ];
+    for submit in reusing {
+        // The freed blocks travel in batches, each of which takes an allocation.
+        assert!(cost_of_a_backlog(&pool, submit) < TASKS / 20);
+    }
     assert_eq!(
-        cost(&pool, || _ = pool.execute(capturing::<41>()).unwrap()),
+        cost(&pool, || _ = pool.execute(capturing::<1025>()).unwrap()),
         one_each
     );
 
-    assert_eq!(
-        cost(&pool, || drop(pool.submit(capturing::<0>()).unwrap())),
-        one_each
-    );
-    assert_eq!(
-        cost(&pool, || drop(pool.submit(capturing::<512>()).unwrap())),
-        one_each
-    );
     // A thread makes its waker the first time that it has to park, which a quick task may spare it.
     let endless = pool.submit(|| poolsmith::sleep(Duration::MAX)).unwrap();
     endless
@@ -117,7 +135,7 @@ fn a_small_execute_allocates_nothing_and_a_submit_allocates_once() {
             .unwrap()
             .unwrap()
     };
-    assert_eq!(cost(&pool, || assert_eq!(join(), 7)), one_each);
+    assert!(cost(&pool, || assert_eq!(join(), 7)).0 <= TASKS);
 }
 
 /// How many more blocks there are after `repeat` has been called many times than after a few.
@@ -155,7 +173,7 @@ fn nothing_that_has_ended_keeps_memory() {
 #[test]
 fn tasks_allocate_as_documented_and_nothing_leaks() {
     watched(|| {
-        a_small_execute_allocates_nothing_and_a_submit_allocates_once();
+        a_small_execute_allocates_nothing_and_others_use_their_memory_again();
         nothing_that_has_ended_keeps_memory();
     });
 }

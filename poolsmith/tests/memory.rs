@@ -2,10 +2,11 @@
 //! heap of the whole process.
 
 use std::alloc::System;
+use std::hint::black_box;
 
 use cap::Cap;
 use poolsmith::policy::Abort;
-use poolsmith::queue::{FairQueue, LinkedQueue, PriorityQueue};
+use poolsmith::queue::{FairQueue, LinkedQueue, PriorityQueue, StealingQueue};
 use poolsmith::{Task, WorkQueue};
 
 #[allow(unused, reason = "each test binary uses a part of it")]
@@ -18,11 +19,12 @@ static HEAP: Cap<System> = Cap::new(System, usize::MAX);
 
 const MEGABYTE: usize = 1_000_000;
 
-fn unbounded_queues() -> [Box<dyn WorkQueue>; 3] {
+fn unbounded_queues() -> [Box<dyn WorkQueue>; 4] {
     [
         Box::new(FairQueue::unbounded()),
         Box::new(LinkedQueue::unbounded()),
         Box::new(PriorityQueue::unbounded()),
+        Box::new(StealingQueue::unbounded()),
     ]
 }
 
@@ -72,6 +74,27 @@ fn idle_keys_and_cancelled_timers_keep_next_to_nothing() {
     }
 }
 
+fn a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size() {
+    let (pool, hold) = busy_pool(PriorityQueue::unbounded(), Abort);
+    let before = HEAP.allocated();
+    let mut handles = Vec::new();
+    for n in 0..100_000 {
+        let (small, large) = ([n; 10], [n; 100]);
+        pool.execute(move || _ = black_box(large)).unwrap();
+        handles.push(pool.submit(move || small).unwrap());
+    }
+    assert!(HEAP.allocated() - before > 50 * MEGABYTE);
+    drop(hold);
+    assert!(pool.wait_idle(PATIENCE));
+    let mut survivors = Vec::from_iter(handles.into_iter().step_by(500));
+    survivors.shrink_to_fit();
+    drop(pool);
+    let kept = HEAP.allocated().saturating_sub(before);
+    assert!(kept < MEGABYTE, "{kept} bytes for 200 handles");
+    let firsts = survivors.into_iter().map(|it| it.join().unwrap()[0]);
+    assert!(firsts.eq((0..100_000).step_by(500)));
+}
+
 fn tenants_that_have_gone_are_forgotten() {
     let (queue, before) = (FairQueue::unbounded(), HEAP.allocated());
     for tag in 0..500_000 {
@@ -88,6 +111,8 @@ fn tenants_that_have_gone_are_forgotten() {
 #[test]
 fn memory_follows_the_live_tasks() {
     watched(|| {
+        // First, so that the blocks that the process keeps for reuse count against it.
+        a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size();
         a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size();
         a_queue_that_drains_without_emptying_gives_back_its_peak();
         idle_keys_and_cancelled_timers_keep_next_to_nothing();

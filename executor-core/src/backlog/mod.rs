@@ -95,10 +95,12 @@ impl Backlog {
     /// The task is made last, since copying one that was just written stalls the processor.
     #[inline]
     pub(crate) fn offer_quickly(&self, may: bool, task: impl FnOnce() -> Task) -> Result<(), Task> {
-        let Some(pass) = may.then(|| self.gate.try_enter()).flatten() else {
-            return Err(task());
+        let pass = may.then(|| self.gate.try_enter()).flatten();
+        let task = task();
+        let Some(pass) = pass else {
+            return Err(task);
         };
-        self.queue.offer(task())?;
+        self.queue.offer(task)?;
         pass.count_attempt();
         Ok(())
     }

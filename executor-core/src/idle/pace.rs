@@ -3,10 +3,11 @@
 //! A stream of tiny tasks is limited by the queue's cache lines, not by the workers. Unparking more
 //! of them costs the submitter a system call each and slows the stream down.
 
+use std::mem;
 use std::time::Duration;
 
 use super::Source;
-use crate::heuristics::{BATCH, KEEPING_UP, QUEUE_BOUND, WINDOW};
+use crate::heuristics::{BATCH, KEEPING_UP, MOST_SKIPPED_PAUSES, QUEUE_BOUND, WINDOW};
 use crate::parts::WorkQueue;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{self, AtomicU64, Instant};
@@ -56,6 +57,8 @@ pub(super) struct Meter {
     ran_dry: bool,
     /// Tasks that are known to be queued, while the queue sets the pace.
     backlog: usize,
+    /// The windows to sit out before it pauses again, and how many the last wasted pause cost.
+    skips: (u32, u32),
 }
 
 impl Meter {
@@ -65,6 +68,7 @@ impl Meter {
             tasks: 0,
             ran_dry: false,
             backlog: 0,
+            skips: (0, 0),
         }
     }
 
@@ -81,16 +85,13 @@ impl Meter {
 
     /// Ends a window, and returns true if this worker needs help.
     pub(super) fn judge(&mut self, pace: &Pace, source: &impl Source) -> bool {
-        let window = std::mem::replace(self, Self::new());
-        let (took, behind) = (
-            self.began - window.began,
-            !window.ran_dry || source.has_blocked_submitter(),
-        );
+        let now = Instant::now();
+        let took = now - mem::replace(&mut self.began, now);
+        let behind = !mem::take(&mut self.ran_dry) || source.has_blocked_submitter();
+        (self.tasks, self.backlog) = (0, self.backlog.saturating_sub(WINDOW));
         if took < QUEUE_BOUND {
             pace.keep_up(self.began);
-            if !source.has_tasks_behind_keys() {
-                self.keep_distance(source.queue(), window.backlog.saturating_sub(WINDOW));
-            }
+            self.keep_distance(source.queue());
         } else if took < keeping_up() && !behind {
             pace.keep_up(self.began);
         }
@@ -98,16 +99,26 @@ impl Meter {
     }
 
     /// A worker on the heels of a submitter takes each cache line from it as it is written. Letting
-    /// a batch of tasks pile up first makes both of them faster.
-    fn keep_distance(&mut self, queue: &dyn WorkQueue, left: usize) {
-        self.backlog = left;
-        if left < WINDOW {
-            let batch = BATCH.min(queue.capacity().limit() / 2);
-            self.backlog = queue.len();
-            if left < self.backlog && self.backlog < batch {
-                sync::pause((batch - self.backlog) as u32);
-                (self.backlog, self.began) = (queue.len(), Instant::now());
-            }
+    /// a batch of tasks pile up first makes both of them faster. But none piles up if the submitters
+    /// wait for their results, or are the workers themselves, so a pause that was in vain is long not
+    /// repeated.
+    fn keep_distance(&mut self, queue: &dyn WorkQueue) {
+        let (left, (skips, penalty)) = (self.backlog, self.skips);
+        if left >= WINDOW || skips > 0 {
+            return self.skips.0 = skips.saturating_sub(1);
+        }
+        let (batch, before) = (BATCH.min(queue.capacity().limit() / 2), queue.len());
+        self.backlog = before;
+        if left < before && before < batch {
+            sync::pause((batch - before) as u32);
+            (self.backlog, self.began) = (queue.len(), Instant::now());
+            let has_paid = self.backlog >= before + (batch - before) / 4;
+            let penalty = if has_paid {
+                0
+            } else {
+                (2 * penalty + 1).min(MOST_SKIPPED_PAUSES)
+            };
+            self.skips = (penalty / 2, penalty);
         }
     }
 }

@@ -26,9 +26,6 @@ pub(crate) trait Source {
 
     fn has_blocked_submitter(&self) -> bool;
 
-    /// Those reach the queue only as workers run others, so waiting lets none pile up.
-    fn has_tasks_behind_keys(&self) -> bool;
-
     /// It is plain that no running submitter is about to fill the queue.
     fn ran_dry(&self);
 

@@ -72,31 +72,30 @@ impl Shared {
             && !self.held.lacks_room()
     }
 
-    /// [`admit`](Self::admit) for a task that may have a key.
-    pub(crate) fn admit_in_order(&self, task: Task, when_full: WhenFull) -> Answer {
-        let refused = |task| self.admit_slowly(task, when_full);
-        (self.admit_quickly_in_order(task)).map_or_else(refused, |()| Ok(Admission::Accepted))
-    }
-
-    /// [`admit`](Self::admit) for a task with this key and deadline.
-    #[inline]
-    pub(crate) fn admit_keyed(
+    /// [`admit`](Self::admit) for a task that has this deadline, and this key if it has one.
+    #[inline(always)]
+    pub(crate) fn admit_in_order(
         &self,
         task: Task,
-        terms: (Key, Deadline),
+        terms: (Option<Key>, Deadline),
         when_full: WhenFull,
     ) -> Answer {
-        let refused = |task| self.admit_slowly(task, when_full);
-        (self.take_turn(task, terms)).map_or_else(refused, |()| Ok(Admission::Accepted))
+        match self.admit_quickly_in_order(task, terms) {
+            Ok(()) => Ok(Admission::Accepted),
+            Err(task) => self.admit_slowly(task, when_full),
+        }
     }
 
-    /// [`admit_quickly`](Self::admit_quickly) for a task that may have a key.
-    #[inline]
-    pub(super) fn admit_quickly_in_order(&self, task: Task) -> Result<(), Task> {
-        let deadline = Deadline::at(task.deadline());
-        match task.turn() {
+    /// [`admit_quickly`](Self::admit_quickly) for such a task.
+    #[inline(always)]
+    pub(super) fn admit_quickly_in_order(
+        &self,
+        task: Task,
+        (key, deadline): (Option<Key>, Deadline),
+    ) -> Result<(), Task> {
+        match key {
             None => self.admit_quickly(|| task, deadline),
-            Some(turn) => self.take_turn(task, (turn.key, deadline)),
+            Some(key) => self.take_turn(task, (key, deadline)),
         }
     }
 

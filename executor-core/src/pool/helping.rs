@@ -11,7 +11,7 @@ use crate::sync::{Deadline, with_stack};
 use crate::task::cell::CellRef;
 use crate::task::{
     Fate, Incident, JoinError, Key, Outcome, PoolId, Reason, Rejected, Runner, Task, TaskInfo,
-    Wait, key,
+    Times, Wait, key,
 };
 
 /// How long a worker leaves a task to a free one before it looks again.
@@ -47,6 +47,10 @@ impl Runner for Nested<'_> {
         self.ran.set(true);
         self.worker
             .inspect(|(worker, task)| worker.before(|| *task));
+    }
+
+    fn timed(&self, times: Times) {
+        self.pool.record(Event::Timed(times));
     }
 
     fn finished(&self, outcome: Outcome<'_>) {
@@ -214,7 +218,7 @@ impl Context {
 
 impl Shared {
     /// Runs a task that is in no queue on the calling thread, and says whether it was still to run.
-    pub(super) fn run_here(&self, task: Task, worker: Option<&Context>) -> bool {
+    pub(super) fn run_here(&self, mut task: Task, worker: Option<&Context>) -> bool {
         let runner = Nested::new(self, worker.map(|worker| (worker, task.info())));
         self.contain(|| drop(task.run_nested(&runner)));
         runner.ran.get()

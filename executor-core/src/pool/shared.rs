@@ -14,10 +14,10 @@ use crate::backlog::Backlog;
 use crate::idle::{Idle, Source};
 use crate::parts::{RejectionPolicy, WorkQueue};
 use crate::rules::{Census, RunState, Sizes};
-use crate::stats::{Event, Level, Monitor, Stats};
+use crate::stats::{Event, Level, Levels, Monitor, Stats};
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex, Signal, thread};
-use crate::task::{Incident, PoolId, Runner, TaskInfo};
+use crate::task::{Incident, PoolId, Runner, TaskInfo, block};
 use crate::threads::{Control, Retries, Roster};
 use crate::waiters::{Alarm, Held, Line, Mode, Schedule, Slots, Stalls, Timer};
 
@@ -122,20 +122,12 @@ impl Shared {
 
     #[inline(always)]
     pub(crate) fn record(&self, event: Event<'_>) {
-        self.monitor.record(event, |level| self.level(level));
+        self.monitor.record(event, self);
     }
 
-    fn level(&self, level: Level) -> usize {
-        // A pool that has ended adds nothing to the settings of others with its name.
-        let setting = |value| value * usize::from(self.census().state < RunState::Tidying);
-        match level {
-            Level::Threads => self.control.threads(),
-            Level::Queued => self.queued(),
-            Level::Scheduled => self.schedule.len(),
-            Level::CoreThreads => setting(self.census().core),
-            Level::MaxThreads => setting(self.census().max),
-            Level::Capacity => setting(self.queue().capacity().limit()),
-        }
+    /// Publishes what observers have held back.
+    pub(super) fn flush(&self) {
+        self.monitor.flush(self, Deadline::now());
     }
 
     /// The tasks that are due and wait to start.
@@ -227,6 +219,26 @@ impl Runner for Shared {
     }
 }
 
+impl Levels for Shared {
+    fn level(&self, level: Level) -> usize {
+        // A pool that has ended adds nothing to the settings of others with its name.
+        let setting = |value| value * usize::from(self.census().state < RunState::Tidying);
+        match level {
+            Level::Threads => self.control.threads(),
+            Level::Queued => self.queued(),
+            Level::Scheduled => self.schedule.len(),
+            Level::CoreThreads => setting(self.census().core),
+            Level::MaxThreads => setting(self.census().max),
+            Level::Capacity => setting(self.queue().capacity().limit()),
+        }
+    }
+
+    fn flush_after(&self, delay: Duration) -> bool {
+        let alarm = self.at(Deadline::after(delay), Self::flush);
+        alarm.map(Alarm::detach).is_some()
+    }
+}
+
 impl Slots for Shared {
     fn free(&self) -> usize {
         let pool = self.census();
@@ -266,10 +278,6 @@ impl Source for Shared {
         !self.backlog.hands_off() && self.line.mode() != Mode::Empty
     }
 
-    fn has_tasks_behind_keys(&self) -> bool {
-        self.held.waiting_for_key() > 0
-    }
-
     fn ran_dry(&self) {
         if self.line.mode() == Mode::Batching {
             self.refill();
@@ -279,6 +287,7 @@ impl Source for Shared {
     }
 
     fn parking(&self) {
+        block::hand_in();
         self.record(Event::Changed);
         self.changed.notify();
     }

@@ -254,7 +254,13 @@ impl ThreadPool {
         };
         // Twice, since a worker may queue a task and leave between the two halves of one look.
         let is_idle = || looks_idle() && looks_idle();
-        worker_of(pool.id).is_none() && pool.changed.wait_until(Deadline::after(limit), is_idle)
+        let deadline = Deadline::after(limit);
+        let became_idle =
+            worker_of(pool.id).is_none() && pool.changed.wait_until(deadline, is_idle);
+        if became_idle {
+            pool.monitor.flush(pool, deadline);
+        }
+        became_idle
     }
 
     /// Shuts down and lets the tasks finish in the background: dropping the pool will not wait.
@@ -297,12 +303,14 @@ impl Shared {
 
     fn close_timer(&self) {
         (self.timer.close().into_iter()).for_each(|handle| self.roster.adopt(handle));
+        self.flush();
     }
 
     pub(super) fn terminate_if_done(&self) {
         if !self.census().is_running() && self.is_drained() && self.control.begin_tidying() {
             let _visit = self.roster.visit();
             self.record(Event::Changed);
+            self.flush();
             let hook = self.on_termination.lock().take();
             self.contain(|| hook.into_iter().for_each(|hook| hook()));
             self.control.advance(RunState::Terminated);

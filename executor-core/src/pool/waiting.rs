@@ -9,7 +9,7 @@ use crate::heuristics::PAUSES_PER_YIELD;
 use crate::panic::Panic;
 use crate::stats::Event;
 use crate::sync::{self, Deadline, Parker, thread_local};
-use crate::task::{Fate, PoolId, Reason, Rejected, Task};
+use crate::task::{Fate, Key, PoolId, Reason, Rejected, Task};
 use crate::waiters::{Alarm, Mode, Patience, Place};
 
 thread_local!(static UNBLOCKABLE: Cell<PoolId> = const { Cell::new(PoolId::NONE) });
@@ -160,22 +160,23 @@ impl<'a> Waiter<'a> {
     pub(crate) fn unless_admitted(
         pool: &'a Shared,
         task: Task,
+        terms: (Option<Key>, Deadline),
         due: Option<Deadline>,
-    ) -> Option<Self> {
+    ) -> Option<Box<Self>> {
         let task = match due {
             Some(due) => Err(pool.delay(task, due).err()?),
             None => {
-                let task = pool.admit_quickly_in_order(task).err()?;
+                let task = pool.admit_quickly_in_order(task, terms).err()?;
                 pool.record(Event::Submitted);
                 Ok(task)
             }
         };
-        Some(Self {
+        Some(Box::new(Self {
             pool,
             task: Some(task),
             place: None,
             alarm: None,
-        })
+        }))
     }
 
     /// Tries to admit the task. The caller of a batch call gives the limit of that call.

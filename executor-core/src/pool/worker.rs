@@ -7,7 +7,7 @@ use crate::idle::{Found, Searcher};
 use crate::panic::contain;
 use crate::rules::{Census, Growth};
 use crate::stats::{Event, Stopwatch};
-use crate::task::{Incident, Outcome, PoolId, Runner, Task, TaskInfo};
+use crate::task::{Incident, Outcome, PoolId, Runner, Task, TaskInfo, Times};
 use crate::waiters::Mode;
 
 pub(super) struct WorkerLoop<'a> {
@@ -51,9 +51,9 @@ impl<'a> WorkerLoop<'a> {
     }
 
     fn work(&mut self, first: Option<Task>) {
-        if let Some(task) = first {
+        if let Some(mut task) = first {
             self.pool.grow_for_held();
-            self.run_task(task);
+            self.run_task(&mut task);
         }
         while !self.context.has_left.get() {
             let is_running = self.pool.control.wants_every_worker() || {
@@ -63,7 +63,7 @@ impl<'a> WorkerLoop<'a> {
                 }
                 pool.is_running()
             };
-            match self.pool.queue().poll() {
+            match &mut self.pool.queue().poll() {
                 Some(task) => self.take(task),
                 None => self.found_none(is_running),
             }
@@ -71,7 +71,7 @@ impl<'a> WorkerLoop<'a> {
     }
 
     #[inline(always)]
-    fn take(&mut self, task: Task) {
+    fn take(&mut self, task: &mut Task) {
         self.searcher.took_task();
         if self.pool.held.lacks_room() {
             self.pool.feed(Some(task.info()));
@@ -87,7 +87,7 @@ impl<'a> WorkerLoop<'a> {
     }
 
     #[inline(always)]
-    fn run_task(&self, task: Task) {
+    fn run_task(&self, task: &mut Task) {
         self.task.set(Some(task.info()));
         self.stopwatch.task_starts(&self.context.tally.activity);
         self.pool
@@ -101,7 +101,7 @@ impl<'a> WorkerLoop<'a> {
         self.until_refill = 0;
         if was_running {
             match self.searcher.search() {
-                Found::Task(task) => self.take(task),
+                Found::Task(mut task) => self.take(&mut task),
                 Found::News => self.stopwatch.reset(),
                 Found::Nothing => _ = self.retire_if(Census::has_spare_worker),
             }
@@ -183,6 +183,10 @@ impl Runner for WorkerLoop<'_> {
 
     fn starting(&self) {
         self.context.before(|| self.task.get().unwrap_or_default());
+    }
+
+    fn timed(&self, times: Times) {
+        self.pool.record(Event::Timed(times));
     }
 
     fn finished(&self, outcome: Outcome<'_>) {

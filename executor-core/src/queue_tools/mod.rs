@@ -3,14 +3,12 @@
 //! No queue needs any of it: a `Mutex` around a collection is correct too, and only slower.
 
 mod lock;
-mod prefetch;
 
 use std::collections::VecDeque;
 
 pub use lock::SpinLock;
-pub use prefetch::prefetch_for_write;
 
-pub use crate::sync::Backoff;
+pub use crate::sync::{Backoff, prefetch_for_write};
 use crate::task::Task;
 
 /// Moves the [spent](Task::is_spent) tasks from `tasks` to `spent`, and keeps the others in order.

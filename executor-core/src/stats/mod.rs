@@ -2,8 +2,10 @@
 //!
 //! Each worker and each stripe of submitters has its own counters, and a reader sums them.
 
+mod clock;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod observers;
 mod probe;
 #[cfg(feature = "recorder")]
 mod recorder;
@@ -18,18 +20,19 @@ mod usage;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use probe::{Observed, Probe};
+pub(crate) use observers::Observed;
+pub(crate) use probe::{Probe, Subject};
 #[cfg(feature = "recorder")]
 pub use recorder::{Recorder, Recording};
 pub use running::Running;
-pub(crate) use running::{Named, Stopwatch};
+pub(crate) use running::Stopwatch;
 pub use snapshot::Stats;
 pub use timing::Timing;
 
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, Deadline, Mutex, Stripes};
-use crate::task::{Fate, TaskInfo};
-use probe::Observers;
+use crate::task::{Fate, Times};
+use observers::Observers;
 use running::Activity;
 
 /// Something that happened in a pool.
@@ -44,6 +47,8 @@ pub(crate) enum Event<'a> {
     Ran(&'a Tally, Fate),
     /// A worker has taken a task with this tag, or is done with it.
     Active(&'a Tally, Option<u32>),
+    /// A task that is observed has run.
+    Timed(Times),
     /// Any of the [`Level`]s may have changed.
     Changed,
     /// A task has begun or ceased to wait for its time.
@@ -65,6 +70,31 @@ pub(crate) enum Level {
     Capacity,
 }
 
+#[cfg(feature = "metrics")]
+impl Level {
+    const ALL: [Self; 6] = [
+        Self::Threads,
+        Self::Queued,
+        Self::Scheduled,
+        Self::CoreThreads,
+        Self::MaxThreads,
+        Self::Capacity,
+    ];
+
+    fn bit(self) -> u8 {
+        1 << self as u8
+    }
+}
+
+/// What an observer asks of its pool.
+#[cfg_attr(not(feature = "metrics"), expect(dead_code))]
+pub(crate) trait Levels {
+    fn level(&self, level: Level) -> usize;
+
+    /// Has [`Monitor::flush`] called after `delay`, or returns false if it cannot.
+    fn flush_after(&self, delay: Duration) -> bool;
+}
+
 /// The counters of one worker, or of a stripe of other threads.
 #[derive(Default)]
 #[repr(align(128))]
@@ -83,7 +113,7 @@ pub(crate) struct Monitor {
     failed_starts: AtomicU64,
     stray_panics: AtomicU64,
     missed_ticks: AtomicU64,
-    observers: Option<Arc<Observers>>,
+    observers: Option<Box<Observers>>,
 }
 
 impl Monitor {
@@ -99,11 +129,10 @@ impl Monitor {
     }
 
     #[inline(always)]
-    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
-    pub(crate) fn record(&self, event: Event<'_>, levels: impl Fn(Level) -> usize) {
+    pub(crate) fn record(&self, event: Event<'_>, pool: &dyn Levels) {
         let count = |counter: &AtomicU64| _ = counter.fetch_add(1, Relaxed);
         match event {
-            Event::Queued | Event::Changed | Event::Scheduled => {}
+            Event::Queued | Event::Timed(_) | Event::Changed | Event::Scheduled => {}
             Event::Submitted => count(&self.others.mine().attempts),
             Event::Settled(fate) => count(&self.others.mine().fates[fate as usize]),
             Event::Ran(tally, fate) => {
@@ -118,27 +147,25 @@ impl Monitor {
             Event::FailedStart => count(&self.failed_starts),
             Event::StrayPanic => count(&self.stray_panics),
         }
-        #[cfg(feature = "metrics")]
         if let Some(observers) = &self.observers {
-            observers.publish(event, &levels);
+            observers.record(event, pool);
         }
     }
 
-    /// What is to travel with a task that is being submitted, if anything observes the pool. The task
-    /// counts as arriving when it is `due`.
+    /// Publishes what observers have held back. It waits until `limit` for a thread that is doing so.
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(crate) fn flush(&self, pool: &dyn Levels, limit: Deadline) {
+        #[cfg(feature = "metrics")]
+        if let Some(metrics) = self.observers.as_ref().and_then(|it| it.metrics.as_ref()) {
+            metrics.flush(pool, limit);
+        }
+    }
+
+    /// What is to travel with a task that is being submitted, if anything.
     #[inline]
-    pub(crate) fn probe(
-        &self,
-        info: TaskInfo,
-        start_within: Option<Duration>,
-        due: Option<Deadline>,
-    ) -> Option<Probe> {
-        Some(Probe::new(
-            self.observers.as_ref()?,
-            info,
-            start_within,
-            due,
-        ))
+    pub(crate) fn probe(&self, task: Subject) -> Option<Probe> {
+        let observed = self.observers.as_ref().map(|it| &it.observed);
+        (observed.is_some() || task.name.is_some()).then(|| Probe::new(observed, task))
     }
 
     pub(crate) fn running(&self) -> Vec<Running> {
@@ -207,10 +234,20 @@ impl Monitor {
 mod tests {
     use super::*;
 
+    impl Levels for () {
+        fn level(&self, _: Level) -> usize {
+            0
+        }
+
+        fn flush_after(&self, _: Duration) -> bool {
+            false
+        }
+    }
+
     #[test]
     fn the_counts_of_a_worker_outlast_it() {
         let monitor = Monitor::new(Observed::default(), "pool");
-        let record = |event: Event<'_>| monitor.record(event, |_| 0);
+        let record = |event: Event<'_>| monitor.record(event, &());
         let worker = monitor.add_worker(0);
         record(Event::Active(&worker, Some(0)));
         record(Event::Ran(&worker, Fate::Completed));

@@ -1,12 +1,13 @@
-//! Opt-in observers, and the probe that they send with each task.
+//! What travels with the closure of a task that is observed or has a name.
 
+#[cfg(feature = "recorder")]
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+#[cfg(feature = "recorder")]
+use std::time::Instant;
 
-use super::timing::{Times, Timing};
-#[cfg(feature = "metrics")]
-use super::{Event, Level, metrics::Metrics};
+use super::clock;
+use super::observers::Observed;
 #[cfg(feature = "recorder")]
 use super::{
     recorder::{Buffer, Labels, Record, Run},
@@ -14,204 +15,166 @@ use super::{
 };
 use crate::panic::Panic;
 use crate::sync::Deadline;
-use crate::task::{Body, Runner, TaskInfo};
+use crate::task::block::Block;
+use crate::task::{Body, Outcome, Runner, TaskInfo, Times};
 
 const A_CENTURY: Duration = Duration::from_hours(100 * 365 * 24);
 
-/// What a builder was asked to observe.
-#[derive(Default)]
-pub(crate) struct Observed {
-    pub(crate) timing: bool,
-    pub(crate) metrics: bool,
-    pub(crate) tracing: bool,
-    #[cfg(feature = "recorder")]
-    pub(crate) recorder: Option<Arc<Buffer>>,
+/// What a submitter has said of a task.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "recorder"), expect(dead_code))]
+pub(crate) struct Subject {
+    pub(crate) name: Option<&'static str>,
+    pub(crate) info: TaskInfo,
+    pub(crate) start_within: Option<Duration>,
+    /// The task counts as arriving then.
+    pub(crate) due: Option<Deadline>,
 }
 
-impl Observed {
-    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
-    pub(super) fn start(self, pool: &str) -> Option<Arc<Observers>> {
-        let any = self.timing || self.metrics || self.tracing;
-        #[cfg(feature = "recorder")]
-        let any = any || self.recorder.is_some();
-        any.then(|| {
-            Arc::new(Observers {
-                times: self.timing.then(Times::new),
-                #[cfg(feature = "metrics")]
-                metrics: self.metrics.then(|| Metrics::register(pool)),
-                panics: AtomicU64::new(0),
-                observed: self,
-            })
-        })
-    }
-}
-
-/// Aligned so that reading it does not touch the reference count, which every task writes.
-#[repr(align(128))]
-pub(super) struct Observers {
-    #[cfg_attr(not(any(feature = "recorder", feature = "tracing")), expect(dead_code))]
-    observed: Observed,
-    times: Option<Times>,
-    #[cfg(feature = "metrics")]
-    metrics: Option<Metrics>,
-    /// Of the `metrics` recorder. Counted here, since a task may end when its pool is gone.
-    panics: AtomicU64,
-}
-
-impl Observers {
-    pub(super) fn timing(&self) -> Option<Timing> {
-        self.times.as_ref().map(Times::sum)
-    }
-
-    pub(super) fn panics(&self) -> u64 {
-        self.panics.load(Relaxed)
-    }
-}
-
-#[cfg(feature = "metrics")]
-impl Observers {
-    #[inline(never)]
-    pub(super) fn publish(&self, event: Event<'_>, levels: &dyn Fn(Level) -> usize) {
-        self.with_metrics(|metrics| metrics.publish(event, levels));
-    }
-
-    /// A recorder is user code, so its panics are contained like those of a hook.
-    fn with_metrics(&self, f: impl FnOnce(&Metrics)) {
-        if !crate::panic::contain(|| self.metrics.as_ref().map_or((), f)) {
-            self.panics.fetch_add(1, Relaxed);
-        }
-    }
-}
-
-/// Travels with a task's closure, so that it sees the task wherever that runs or is dropped.
-///
-/// Keep it within 96 bytes. With a small closure it then fits the blocks that glibc frees without a
-/// lock, and a larger one doubles the cost of an observed task.
+/// Two words, so that a small closure still fits in its task beside it.
 pub(crate) struct Probe {
-    observers: Arc<Observers>,
-    arrived: Instant,
-    /// Until the task has its row.
+    /// By the [`clock`], or 0 if nobody wants the task's times.
+    arrived: u64,
+    extras: Option<Block<Extras>>,
+}
+
+struct Extras {
+    name: Option<&'static str>,
     #[cfg(feature = "recorder")]
-    labels: Option<Labels>,
+    row: Option<Row>,
     #[cfg(feature = "tracing")]
     origin: Option<super::span::Origin>,
 }
 
 impl Probe {
-    #[cold]
-    #[cfg_attr(not(feature = "recorder"), expect(unused_variables))]
-    pub(super) fn new(
-        observers: &Arc<Observers>,
-        info: TaskInfo,
-        start_within: Option<Duration>,
-        due: Option<Deadline>,
-    ) -> Self {
-        let delay = due.map_or(Duration::ZERO, |due| due.remaining().unwrap_or(A_CENTURY));
+    #[inline]
+    pub(super) fn new(observed: Option<&Observed>, task: Subject) -> Self {
+        let delay = |due: Deadline| due.remaining().unwrap_or(A_CENTURY).min(A_CENTURY);
+        let delay = observed.and(task.due).map_or(Duration::ZERO, delay);
+        let is_timed = observed.is_some_and(|it| it.timing || it.metrics);
+        let has_extras = task.name.is_some() || observed.is_some_and(Observed::follows_tasks);
         Self {
-            observers: Arc::clone(observers),
-            arrived: Instant::now() + delay.min(A_CENTURY),
-            #[cfg(feature = "recorder")]
-            labels: (observers.observed.recorder.as_ref()).map(|it| it.expect(info, start_within)),
-            #[cfg(feature = "tracing")]
-            origin: (observers.observed.tracing).then(super::span::Origin::current),
+            arrived: if is_timed {
+                clock::now() + delay.as_nanos() as u64
+            } else {
+                0
+            },
+            extras: has_extras.then(|| Extras::new(observed, task, delay)),
         }
     }
 
+    #[inline]
     pub(crate) fn around<T>(self, f: impl FnOnce() -> T) -> impl Body<T> {
         Probed(self, f)
     }
-
-    #[cfg(feature = "recorder")]
-    fn record(&mut self, run: impl FnOnce() -> Option<Run>) {
-        if let Some((buffer, labels)) =
-            (self.observers.observed.recorder.as_ref()).zip(self.labels.take())
-        {
-            let (arrived, run) = (self.arrived, run());
-            if run.is_none() && arrived > Instant::now() {
-                return buffer.withdraw();
-            }
-            buffer.push(Record {
-                arrived,
-                labels,
-                run,
-            });
-        }
-    }
 }
 
-#[cfg(feature = "recorder")]
-impl Drop for Probe {
-    fn drop(&mut self) {
-        self.record(|| None);
+impl Extras {
+    #[inline(never)]
+    #[cfg_attr(not(feature = "recorder"), allow(unused_variables))]
+    fn new(observed: Option<&Observed>, task: Subject, delay: Duration) -> Block<Self> {
+        let extras = Self {
+            name: task.name,
+            #[cfg(feature = "recorder")]
+            row: observed
+                .and_then(|it| it.recorder.as_ref())
+                .map(|buffer| Row {
+                    labels: Some(buffer.expect(task.info, task.start_within)),
+                    buffer: Arc::clone(buffer),
+                    arrived: Instant::now() + delay,
+                    started: None,
+                }),
+            #[cfg(feature = "tracing")]
+            origin: (observed.is_some_and(|it| it.tracing)).then(super::span::Origin::current),
+        };
+        Block::new(|_| extras)
     }
 }
 
 struct Probed<F>(Probe, F);
 
 impl<T, F: FnOnce() -> T> Body<T> for Probed<F> {
-    /// The span covers the hooks, and the times do not.
-    #[cfg_attr(not(feature = "tracing"), expect(unused_mut))]
-    fn call(mut self, runner: &dyn Runner) -> Result<T, Panic> {
+    /// The name and the span cover the hooks, and the times do not.
+    #[inline]
+    fn call(self, runner: &dyn Runner) -> Result<T, Panic> {
+        let Self(
+            Probe {
+                arrived,
+                mut extras,
+            },
+            f,
+        ) = self;
+        let name = extras.as_ref().and_then(|it| it.name);
+        name.inspect(|_| runner.named(name));
         #[cfg(feature = "tracing")]
-        let _entered = self.0.origin.take().map(|origin| origin.enter(runner));
-        let timed = move || {
-            let Self(probe, f) = self;
-            let mut running = Started::new(probe);
-            let value = f();
-            running.returned();
-            value
-        };
-        timed.call(runner)
+        let entered = (extras.as_mut()).and_then(|it| Some(it.origin.take()?.enter(runner)));
+        runner.starting();
+
+        #[cfg(feature = "recorder")]
+        let mut row = extras.as_mut().and_then(|it| it.row.as_mut());
+        #[cfg(feature = "recorder")]
+        row.iter_mut().for_each(|row| row.start());
+        let started = (arrived > 0).then(clock::now);
+        let result = Panic::catch(f);
+        if let Some(started) = started {
+            let (wait, run) = (
+                started.saturating_sub(arrived),
+                clock::now().saturating_sub(started),
+            );
+            runner.timed(Times { wait, run });
+        }
+        #[cfg(feature = "recorder")]
+        row.into_iter().for_each(|row| row.finish(result.is_ok()));
+
+        runner.finished(Outcome::of(&result));
+        #[cfg(feature = "tracing")]
+        drop(entered);
+        name.inspect(|_| runner.named(None));
+        extras.take();
+        result
     }
 }
 
-/// The probe of a task that has started. It reports as it is dropped, so after a panic too.
-struct Started {
-    probe: Probe,
-    started: Instant,
-    #[cfg(feature = "recorder")]
-    before: Usage,
-    returned: bool,
+/// A task's row in a recording, which is written wherever the task runs or is dropped.
+#[cfg(feature = "recorder")]
+struct Row {
+    buffer: Arc<Buffer>,
+    arrived: Instant,
+    /// Until the row is written.
+    labels: Option<Labels>,
+    started: Option<(Usage, Instant)>,
 }
 
-impl Started {
-    fn new(probe: Probe) -> Self {
-        Self {
-            #[cfg(feature = "recorder")]
-            before: (probe.labels).map_or_else(Usage::default, |_| Usage::now()),
-            probe,
-            started: Instant::now(),
-            returned: false,
+#[cfg(feature = "recorder")]
+impl Row {
+    fn start(&mut self) {
+        self.started = Some((Usage::now(), Instant::now()));
+    }
+
+    fn finish(&mut self, returned: bool) {
+        let Some(labels) = self.labels.take() else {
+            return;
+        };
+        let run = self.started.map(|(before, started)| Run {
+            elapsed: started.elapsed(),
+            usage: Usage::now().since(before),
+            returned,
+        });
+        let arrived = self.arrived;
+        match run.is_none() && arrived > Instant::now() {
+            true => self.buffer.withdraw(),
+            false => self.buffer.push(Record {
+                arrived,
+                labels,
+                run,
+            }),
         }
     }
-
-    fn returned(&mut self) {
-        self.returned = true;
-    }
 }
 
-impl Drop for Started {
+#[cfg(feature = "recorder")]
+impl Drop for Row {
     fn drop(&mut self) {
-        let observers = &*self.probe.observers;
-        let (wait, elapsed) = (self.started - self.probe.arrived, self.started.elapsed());
-        observers.times.iter().for_each(|it| it.add(wait, elapsed));
-        #[cfg(feature = "metrics")]
-        observers.with_metrics(|metrics| metrics.time(wait, elapsed));
-        #[cfg(feature = "recorder")]
-        self.probe.record(|| {
-            Some(Run {
-                elapsed,
-                usage: Usage::now().since(self.before),
-                returned: self.returned,
-            })
-        });
-    }
-}
-
-#[cfg(all(test, not(loom)))]
-mod tests {
-    #[test]
-    fn a_probe_is_small() {
-        assert!(size_of::<super::Probe>() <= 96);
+        self.finish(false);
     }
 }

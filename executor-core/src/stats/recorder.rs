@@ -29,7 +29,7 @@ pub(super) struct Record {
 #[derive(Clone, Copy)]
 pub(super) struct Labels {
     info: TaskInfo,
-    /// `u64::MAX` for none, which keeps a probe small.
+    /// `u64::MAX` for none.
     start_within_ns: u64,
 }
 

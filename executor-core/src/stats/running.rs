@@ -5,10 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Probe;
 use crate::heuristics::{MOST_UNTIMED, WORTH_TIMING};
-use crate::panic::Panic;
-use crate::task::{Body, Runner};
 
 /// A task that a worker is running, from [`ThreadPool::running`](crate::ThreadPool::running).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,15 +22,16 @@ pub struct Running {
     pub elapsed: Duration,
 }
 
-fn now() -> Duration {
+/// In nanoseconds. The observers' clock is faster, but every pool would then wait for its calibration.
+fn now() -> u64 {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
-    ORIGIN.elapsed()
+    ORIGIN.elapsed().as_nanos() as u64
 }
 
 struct Name {
     name: &'static str,
     tag: u32,
-    started: Duration,
+    started: u64,
 }
 
 /// What one worker shows of its task. Nothing is ordered by it.
@@ -60,13 +58,13 @@ impl Activity {
 
     /// The innermost task with a name, or else the one with this tag that the worker took.
     pub(super) fn running(&self, worker: usize, tag: u32) -> Running {
-        let unnamed = (None, tag, Duration::from_nanos(self.started.load(Relaxed)));
+        let unnamed = (None, tag, self.started.load(Relaxed));
         let named = self
             .names()
             .last()
             .map(|it| (Some(it.name), it.tag, it.started));
         let (name, tag, started) = named.unwrap_or(unnamed);
-        let elapsed = now().saturating_sub(started);
+        let elapsed = Duration::from_nanos(now().saturating_sub(started));
         Running {
             name,
             tag,
@@ -100,7 +98,7 @@ impl Stopwatch {
 
     #[cold]
     fn read(&self, activity: &Activity) {
-        let (now, tasks) = (now().as_nanos() as u64, self.skipped.get() + 1);
+        let (now, tasks) = (now(), self.skipped.get() + 1);
         let elapsed = Duration::from_nanos(now - activity.started.load(Relaxed));
         activity.started.store(now, Relaxed);
         let skip = match elapsed < WORTH_TIMING * tasks {
@@ -112,26 +110,6 @@ impl Stopwatch {
     }
 }
 
-/// A closure with a name. The box leaves a small one room to be stored without an allocation.
-pub(crate) struct Named<F>(
-    pub(crate) &'static str,
-    pub(crate) Option<Box<Probe>>,
-    pub(crate) F,
-);
-
-impl<T, F: FnOnce() -> T> Body<T> for Named<F> {
-    fn call(self, runner: &dyn Runner) -> Result<T, Panic> {
-        let Self(name, probe, f) = self;
-        runner.named(Some(name));
-        let result = match probe {
-            Some(probe) => probe.around(f).call(runner),
-            None => f.call(runner),
-        };
-        runner.named(None);
-        result
-    }
-}
-
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
@@ -140,7 +118,7 @@ mod tests {
     fn after_a_slow_task_or_a_park_the_next_start_is_noted() {
         let (watch, activity) = (Stopwatch::default(), Activity::default());
         let is_noted = || {
-            let before = now().as_nanos() as u64;
+            let before = now();
             watch.task_starts(&activity);
             activity.started.load(Relaxed) >= before
         };

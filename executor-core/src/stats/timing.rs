@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use crate::sync::{Mutex, Stripes};
+use crate::queue_tools::SpinLock;
+use crate::sync::Stripes;
+use crate::task::Times;
 
 /// How long tasks waited and ran, since the pool was built.
 ///
@@ -34,40 +36,51 @@ impl Timing {
     fn mean(&self, total: Duration) -> Duration {
         total.div_f64(self.tasks.max(1) as f64)
     }
+}
 
-    fn merge(self, other: Self) -> Self {
-        Self {
-            tasks: self.tasks + other.tasks,
-            wait_total: self.wait_total + other.wait_total,
-            wait_max: self.wait_max.max(other.wait_max),
-            run_total: self.run_total + other.run_total,
-            run_max: self.run_max.max(other.run_max),
-        }
+/// In nanoseconds. A million waiting tasks would overflow a shorter total within hours.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    total: u128,
+    max: u64,
+}
+
+impl Sum {
+    #[inline]
+    fn add(&mut self, total: u128, max: u64) {
+        (self.total, self.max) = (self.total + total, self.max.max(max));
     }
 }
 
-pub(super) struct Times(Stripes<Mutex<Timing>>);
+/// The tasks, their waits and their runs.
+pub(super) struct Totals(Stripes<SpinLock<(u64, Sum, Sum)>>);
 
-impl Times {
+impl Totals {
     pub(super) fn new() -> Self {
         Self(Stripes::new())
     }
 
-    pub(super) fn add(&self, wait: Duration, run: Duration) {
-        let mut timing = self.0.mine().lock();
-        *timing = timing.merge(Timing {
-            tasks: 1,
-            wait_total: wait,
-            wait_max: wait,
-            run_total: run,
-            run_max: run,
-        });
+    #[inline]
+    pub(super) fn add(&self, Times { wait, run }: Times) {
+        let (tasks, waits, runs) = &mut *self.0.mine().lock();
+        *tasks += 1;
+        waits.add(wait.into(), wait);
+        runs.add(run.into(), run);
     }
 
     pub(super) fn sum(&self) -> Timing {
-        self.0
-            .iter()
-            .map(|stripe| *stripe.lock())
-            .fold(Timing::default(), Timing::merge)
+        let (mut tasks, mut waits, mut runs) = (0, Sum::default(), Sum::default());
+        for (more, wait, run) in self.0.iter().map(|stripe| *stripe.lock()) {
+            tasks += more;
+            waits.add(wait.total, wait.max);
+            runs.add(run.total, run.max);
+        }
+        Timing {
+            tasks,
+            wait_total: Duration::from_nanos_u128(waits.total),
+            wait_max: Duration::from_nanos(waits.max),
+            run_total: Duration::from_nanos_u128(runs.total),
+            run_max: Duration::from_nanos(runs.max),
+        }
     }
 }

@@ -90,7 +90,7 @@ calls! {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     fn submit_async[T: Send + 'static](f: impl FnOnce() -> T + Send + 'static)
-        -> impl Future<Output = Result<Handle<T>, Rejected>> + Send;
+        -> impl Future<Output = Result<Handle<T>, Rejected>> + Send = submit_async_plain;
 
     /// Submits a task that this or another pool handed back. It keeps its options and its handle.
     ///

@@ -75,7 +75,7 @@ impl<T> Handle<T> {
     /// slow.cancel();
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn join_timeout(self, limit: Duration) -> Result<Result<T, JoinError>, Self> {
+    pub fn join_timeout(mut self, limit: Duration) -> Result<Result<T, JoinError>, Self> {
         if limit == Duration::MAX || self.wait(Deadline::after(limit)) {
             Ok(self.join())
         } else {
@@ -140,11 +140,11 @@ impl<T> Handle<T> {
 
     /// Waits until the result is there, and says whether it is. A wait that could never end is not
     /// begun.
-    pub(super) fn wait(&self, limit: Deadline) -> bool {
+    pub(super) fn wait(&mut self, limit: Deadline) -> bool {
         let worker = pool::current().filter(|it| it.answers_for(self.cell().owner()));
         let is_hopeless = limit.is_never()
             && (self.cell().encloses_caller() || self.terms.is_behind_caller(self.cell()));
-        self.is_finished() || !is_hopeless && wait(worker, limit, &mut &*self)
+        self.is_finished() || !is_hopeless && wait(worker, limit, self)
     }
 
     pub(super) fn help(&self, worker: Option<&pool::Context>) -> bool {
@@ -171,7 +171,7 @@ impl<T> Handle<T> {
     }
 }
 
-impl<T> Awaited for &Handle<T> {
+impl<T> Awaited for Handle<T> {
     const PAUSES: u32 = 1;
 
     fn is_done(&mut self) -> bool {

@@ -30,8 +30,8 @@ impl TaskBuilder<'_> {
     ) -> Vec<Result<T, JoinError>> {
         let deadline = Deadline::after(limit);
         let submit = |f| self.send_waiting(f, deadline).cancel_on_drop();
-        let handles: Vec<Handle<T>> = tasks.into_iter().map(submit).collect();
-        _ = handles.iter().all(|handle| handle.wait(deadline));
+        let mut handles: Vec<Handle<T>> = tasks.into_iter().map(submit).collect();
+        _ = handles.iter_mut().all(|handle| handle.wait(deadline));
 
         let timed_out = deadline.has_passed();
         let result = |handle: Handle<T>| match handle.is_finished().then(|| handle.join()) {

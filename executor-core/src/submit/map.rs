@@ -5,6 +5,8 @@ use std::iter::Fuse;
 use std::sync::Arc;
 
 use super::{Handle, TaskBuilder};
+use crate::heuristics::MAP_PATIENCE;
+use crate::pool;
 use crate::sync::Deadline;
 use crate::task::JoinError;
 
@@ -14,8 +16,7 @@ use crate::task::JoinError;
 #[must_use = "a map does nothing until it is iterated"]
 pub struct Map<'pool, I, F, T> {
     options: TaskBuilder<'pool>,
-    f: Arc<F>,
-    window: Window<I, T>,
+    window: Window<I, F, T>,
 }
 
 impl<'pool> TaskBuilder<'pool> {
@@ -28,8 +29,7 @@ impl<'pool> TaskBuilder<'pool> {
     {
         Map {
             options: self,
-            f: Arc::new(f),
-            window: Window::new(self, items.into_iter()),
+            window: Window::new(self, items.into_iter(), f),
         }
     }
 }
@@ -52,9 +52,9 @@ where
     type Item = Result<T, JoinError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.window.next(|item| {
-            let f = Arc::clone(&self.f);
-            self.options.send_waiting(move || f(item), Deadline::NEVER)
+        self.window.next(|f, item| {
+            self.options
+                .send_waiting(move || (f(item), f), Deadline::NEVER)
         })
     }
 
@@ -66,16 +66,21 @@ where
 crate::debug::summarise!(Map<'pool, I, F, T>, |it| { in_flight: it.window.size });
 
 /// The items of a map, and the tasks that run ahead of its results.
-pub(super) struct Window<I, T> {
+pub(super) struct Window<I, F, T> {
     items: Fuse<I>,
-    tasks: VecDeque<Handle<T>>,
+    f: Arc<F>,
+    /// Each task returns its reference to `f` for the next, so that no thread writes the count.
+    returned: Option<Arc<F>>,
+    tasks: VecDeque<Handle<(T, Arc<F>)>>,
     size: usize,
 }
 
-impl<I: Iterator, T> Window<I, T> {
-    pub(super) fn new(options: TaskBuilder<'_>, items: I) -> Self {
+impl<I: Iterator, F, T> Window<I, F, T> {
+    pub(super) fn new(options: TaskBuilder<'_>, items: I, f: F) -> Self {
         Self {
             items: items.fuse(),
+            f: Arc::new(f),
+            returned: None,
             tasks: VecDeque::new(),
             size: 4 * options.pool.census().max,
         }
@@ -83,13 +88,30 @@ impl<I: Iterator, T> Window<I, T> {
 
     pub(super) fn next(
         &mut self,
-        mut send: impl FnMut(I::Item) -> Handle<T>,
+        mut send: impl FnMut(Arc<F>, I::Item) -> Handle<(T, Arc<F>)>,
     ) -> Option<Result<T, JoinError>> {
         let missing = self.size.saturating_sub(self.tasks.len());
         for item in self.items.by_ref().take(missing) {
-            self.tasks.push_back(send(item));
+            let f = self.returned.take().unwrap_or_else(|| Arc::clone(&self.f));
+            self.tasks.push_back(send(f, item));
         }
-        self.tasks.pop_front().map(Handle::join)
+        let first = self.tasks.pop_front()?;
+        if !first.cell().is_done() {
+            self.keep_distance();
+        }
+        Some(first.join().map(|(result, f)| {
+            self.returned = Some(f);
+            result
+        }))
+    }
+
+    /// Waits briefly for half of the window. Waiting for each result in turn would take a cache line
+    /// from the worker that is about to write it, or a wake-up. A worker runs the task instead.
+    fn keep_distance(&mut self) {
+        let middle = self.tasks.len() / 2;
+        if middle > 0 && pool::current().is_none() {
+            self.tasks[middle].wait(Deadline::after(MAP_PATIENCE));
+        }
     }
 
     pub(super) fn size_hint(&self) -> (usize, Option<usize>) {
@@ -101,13 +123,13 @@ impl<I: Iterator, T> Window<I, T> {
     }
 }
 
-impl<I, T> Window<I, T> {
+impl<I, F, T> Window<I, F, T> {
     pub(super) fn resize(&mut self, size: usize) {
         self.size = size.max(1);
     }
 }
 
-impl<I, T> Drop for Window<I, T> {
+impl<I, F, T> Drop for Window<I, F, T> {
     fn drop(&mut self) {
         self.tasks
             .iter()

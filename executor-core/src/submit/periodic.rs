@@ -117,11 +117,11 @@ impl Series {
             options: self.options,
         };
         let (series, tick) = (Arc::clone(self), Tick(Arc::clone(self), due));
-        let cell = builder.cell(move || series.run(), tick, Some(due));
-        let (task, handle) = builder.pair(cell, builder.start_by(Some(due)));
+        let (ticket, receiver) = builder.cell(move || series.run(), tick, Some(due));
+        let task = builder.terms(builder.start_by(Some(due))).task(ticket);
         let mut state = self.state.lock();
         let has_ended = state.has_ended;
-        let _last = (!has_ended).then(|| state.next.replace(handle.cell().share()));
+        let _last = (!has_ended).then(|| state.next.replace(receiver.cell().share()));
         drop(state);
         match (has_ended, is_first) {
             (true, _) => Ok(()),

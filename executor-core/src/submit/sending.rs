@@ -5,12 +5,12 @@ use std::future::poll_fn;
 use super::TaskBuilder;
 use super::handle::Handle;
 use super::options::{Due, Options};
-use super::terms::Terms;
+use super::terms::{Terms, revoke};
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Waiter, WhenFull};
-use crate::stats::{Named, Probe};
+use crate::stats::{Probe, Subject};
 use crate::sync::Deadline;
-use crate::task::cell::{self, Receiver, Ticket, Watcher};
+use crate::task::cell::{self, CellRef, Receiver, Ticket, Watcher};
 use crate::task::{JoinError, Plain, Rejected, Task};
 
 const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::MovesOn);
@@ -18,23 +18,33 @@ const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::MovesOn);
 /// Evaluates `$then` with `$body` as the closure `$f` inside whatever observes it.
 macro_rules! with_body {
     ($builder:expr, $due:expr, $f:expr, |$body:ident| $then:expr) => {
-        match ($builder.options.name, $builder.probe($due)) {
-            (None, None) => {
+        match $builder.probe($due) {
+            None => {
                 let $body = $f;
                 $then
             }
-            (None, Some(probe)) => {
+            Some(probe) => {
                 let $body = probe.around($f);
-                $then
-            }
-            (Some(name), probe) => {
-                let $body = crate::stats::Named(name, probe.map(Box::new), $f);
                 $then
             }
         }
     };
 }
 pub(super) use with_body;
+
+/// Calls `send` when it is first polled, and then waits for room if it must.
+#[inline]
+pub(super) async fn admitted<'pool, T>(
+    send: impl FnOnce() -> (Handle<T>, Option<Box<Waiter<'pool>>>),
+) -> Result<Handle<T>, Rejected> {
+    match send() {
+        (handle, None) => Ok(handle),
+        (handle, Some(mut waiter)) => {
+            let admission = poll_fn(|context| waiter.poll(context.waker(), None));
+            admission.await.map(|_| handle)
+        }
+    }
+}
 
 impl<'pool> TaskBuilder<'pool> {
     /// [`ThreadPool::execute`](crate::ThreadPool::execute) with these options.
@@ -88,23 +98,22 @@ impl<'pool> TaskBuilder<'pool> {
     }
 
     /// [`ThreadPool::submit_async`](crate::ThreadPool::submit_async) with these options.
-    pub async fn submit_async<T: Send + 'static>(
+    #[inline]
+    pub fn submit_async<T: Send + 'static>(
         self,
         f: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<Handle<T>, Rejected> {
-        self.send_async(f, ()).await
+    ) -> impl Future<Output = Result<Handle<T>, Rejected>> + Send {
+        admitted(move || self.send_or_line_up(f, (), Deadline::NEVER))
     }
 
-    pub(super) async fn send_async<T: Send + 'static>(
+    /// For a task without options, whose future is then a third of the size.
+    #[inline]
+    pub(super) fn submit_async_plain<T: Send + 'static>(
         self,
         f: impl FnOnce() -> T + Send + 'static,
-        watcher: impl Watcher,
-    ) -> Result<Handle<T>, Rejected> {
-        let (handle, waiter) = self.send_or_line_up(f, watcher, Deadline::NEVER);
-        if let Some(mut waiter) = waiter {
-            poll_fn(|context| waiter.poll(context.waker(), None)).await?;
-        }
-        Ok(handle)
+    ) -> impl Future<Output = Result<Handle<T>, Rejected>> + Send {
+        let pool = self.pool;
+        admitted(move || Self::new(pool).send_or_line_up(f, (), Deadline::NEVER))
     }
 
     pub(super) fn execute_task(self, task: Task) -> Result<Admission, Rejected> {
@@ -121,8 +130,9 @@ impl<'pool> TaskBuilder<'pool> {
         };
         // The policy of another pool may be the caller, and that pool still keeps the task's turn.
         let turn = task.turn();
+        let terms = (turn.map(|it| it.key), Deadline::at(task.deadline()));
         self.pool
-            .admit_in_order(task, ASK_POLICY)
+            .admit_in_order(task, terms, ASK_POLICY)
             .map_err(|mut rejected| {
                 turn.inspect(|turn| rejected.task_mut().number(turn.number));
                 rejected
@@ -131,8 +141,8 @@ impl<'pool> TaskBuilder<'pool> {
 
     #[inline]
     fn send(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
-        let Options { name, key, due, .. } = self.options;
-        match name.is_none() && key.is_none() && due.is_none() {
+        let Options { key, due, .. } = self.options;
+        match key.is_none() && due.is_none() {
             true => self.send_plain(f, when_full),
             false => self.send_with_options(f, when_full),
         }
@@ -141,26 +151,22 @@ impl<'pool> TaskBuilder<'pool> {
     #[inline]
     fn send_plain(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
         let (pool, info, start_by) = (self.pool, self.options.info, self.start_by(None));
-        let Some(probe) = self.probe(None) else {
-            return pool.admit(|| Task::of(Plain(f), info, start_by), start_by, when_full);
-        };
-        pool.admit(
-            || Task::of(Plain(probe.around(f)), info, start_by),
-            start_by,
-            when_full,
-        )
+        with_body!(self, None, f, |body| {
+            pool.admit(
+                || Task::of(Plain(body), info, start_by),
+                start_by,
+                when_full,
+            )
+        })
     }
 
     #[inline]
     fn send_with_options(self, f: impl FnOnce() + Send + 'static, when_full: WhenFull) -> Answer {
         let (due, info, key) = (self.due(), self.options.info, self.options.key);
         let start_by = self.start_by(due);
-        let task = match (self.options.name, self.probe(due)) {
-            (None, None) => Task::with_terms(Plain(f), info, start_by, key),
-            (None, Some(probe)) => Task::of(Plain(probe.around(f)), info, start_by).with_key(key),
-            (Some(name), probe) => {
-                Task::of(Plain(Named(name, probe.map(Box::new), f)), info, start_by).with_key(key)
-            }
+        let task = match self.probe(due) {
+            None => Task::with_terms(Plain(f), info, start_by, key),
+            Some(probe) => Task::of(Plain(probe.around(f)), info, start_by).with_key(key),
         };
         self.admit(task, (due, start_by), when_full)
     }
@@ -172,13 +178,16 @@ impl<'pool> TaskBuilder<'pool> {
         f: impl FnOnce() -> T + Send + 'static,
         watcher: impl Watcher,
         limit: Deadline,
-    ) -> (Handle<T>, Option<Waiter<'pool>>) {
+    ) -> (Handle<T>, Option<Box<Waiter<'pool>>>) {
         let due = self.due();
-        let (task, handle) = self.pair(
-            self.cell(f, watcher, due),
-            self.start_by(due).earlier(limit),
-        );
-        (handle, Waiter::unless_admitted(self.pool, task, due))
+        let terms = self.terms(self.start_by(due).earlier(limit));
+        let (ticket, receiver) = self.cell(f, watcher, due);
+        let handle = Handle::new(receiver, terms);
+        let order = (terms.key, terms.start_by);
+        (
+            handle,
+            Waiter::unless_admitted(self.pool, terms.task(ticket), order, due),
+        )
     }
 
     #[inline]
@@ -189,7 +198,10 @@ impl<'pool> TaskBuilder<'pool> {
         when_full: WhenFull,
     ) -> (Handle<T>, Answer) {
         let due = self.due();
-        self.send_cell(self.cell(f, watcher, due), due, when_full)
+        let (ticket, receiver) = self.cell(f, watcher, due);
+        let terms = self.terms_for(due, when_full);
+        let admission = self.send_ticket(ticket, (receiver.cell(), terms), due, when_full);
+        (Handle::new(receiver, terms), admission)
     }
 
     /// Submits whatever the policy, for a call that ends at `limit`. A refusal goes to the handle.
@@ -205,24 +217,20 @@ impl<'pool> TaskBuilder<'pool> {
         handle
     }
 
-    #[inline]
-    pub(super) fn send_cell<T>(
+    #[inline(always)]
+    pub(super) fn send_ticket(
         self,
-        cell: (Ticket, Receiver<T>),
+        ticket: Ticket,
+        (cell, terms): (&CellRef, Terms),
         due: Option<Deadline>,
         when_full: WhenFull,
-    ) -> (Handle<T>, Answer) {
-        let start_by = match when_full {
-            WhenFull::Wait(limit) => self.start_by(due).earlier(limit),
-            _ => self.start_by(due),
-        };
-        let (task, handle) = self.pair(cell, start_by);
-        let admission = self.admit(task, (due, start_by), when_full);
+    ) -> Answer {
+        let admission = self.admit(terms.task(ticket), (due, terms.start_by), when_full);
         if let Ok(Admission::Discarded) = admission {
             // A policy may say so and yet keep the task.
-            handle.revoke(JoinError::Discarded);
+            revoke(cell, JoinError::Discarded);
         }
-        (handle, admission)
+        admission
     }
 
     #[inline(always)]
@@ -232,10 +240,9 @@ impl<'pool> TaskBuilder<'pool> {
         (due, start_by): (Option<Deadline>, Deadline),
         when_full: WhenFull,
     ) -> Answer {
-        match (due, self.options.key) {
-            (Some(due), _) => self.pool.delay(task, due),
-            (None, Some(key)) => self.pool.admit_keyed(task, (key, start_by), when_full),
-            (None, None) => self.pool.admit(|| task, start_by, when_full),
+        match due {
+            Some(due) => self.pool.delay(task, due),
+            None => (self.pool).admit_in_order(task, (self.options.key, start_by), when_full),
         }
     }
 
@@ -250,24 +257,22 @@ impl<'pool> TaskBuilder<'pool> {
     }
 
     #[inline]
-    pub(super) fn pair<T>(
-        self,
-        cell: (Ticket, Receiver<T>),
-        start_by: Deadline,
-    ) -> (Task, Handle<T>) {
-        let (info, key) = (self.options.info, self.options.key);
-        let task = Task::with_terms(cell.0, info, start_by, key);
-        (
-            task,
-            Handle::new(
-                cell.1,
-                Terms {
-                    info,
-                    start_by,
-                    key,
-                },
-            ),
-        )
+    pub(super) fn terms(self, start_by: Deadline) -> Terms {
+        let Options { info, key, .. } = self.options;
+        Terms {
+            info,
+            start_by,
+            key,
+        }
+    }
+
+    /// It reads the clock, so call it once for each task.
+    #[inline]
+    pub(super) fn terms_for(self, due: Option<Deadline>, when_full: WhenFull) -> Terms {
+        self.terms(match when_full {
+            WhenFull::Wait(limit) => self.start_by(due).earlier(limit),
+            _ => self.start_by(due),
+        })
     }
 
     /// It reads the clock, so call it once for each task.
@@ -286,6 +291,17 @@ impl<'pool> TaskBuilder<'pool> {
 
     #[inline]
     pub(super) fn probe(self, due: Option<Deadline>) -> Option<Probe> {
-        (self.pool.monitor).probe(self.options.info, self.options.start_within, due)
+        let Options {
+            name,
+            info,
+            start_within,
+            ..
+        } = self.options;
+        self.pool.monitor.probe(Subject {
+            name,
+            info,
+            start_within,
+            due,
+        })
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::pool::{self, Context};
 use crate::sync::Deadline;
-use crate::task::cell::{CellRef, Claim};
-use crate::task::{JoinError, Key, PoolId, TaskInfo, Wait};
+use crate::task::cell::{CellRef, Claim, Ticket};
+use crate::task::{JoinError, Key, PoolId, Task, TaskInfo, Wait};
 
 /// What it takes, besides its cell, to run a task in the place of a worker.
 #[derive(Clone, Copy)]
@@ -14,6 +14,11 @@ pub(super) struct Terms {
 }
 
 impl Terms {
+    #[inline(always)]
+    pub(super) fn task(self, ticket: Ticket) -> Task {
+        Task::with_terms(ticket, self.info, self.start_by, self.key)
+    }
+
     /// Takes a step toward the end of an unstarted task: it expires if it is late, and otherwise a
     /// `worker` of its pool helps. Returns false if there is nothing to do.
     pub(super) fn help(self, cell: &CellRef, worker: Option<&Context>) -> bool {

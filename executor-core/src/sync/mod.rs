@@ -8,6 +8,7 @@ pub mod model;
 #[cfg(not(loom))]
 mod native;
 mod park;
+mod prefetch;
 mod signal;
 mod spin;
 mod stripes;
@@ -17,13 +18,15 @@ pub(crate) use std::sync::atomic::Ordering;
 
 pub(crate) use backend::{
     AtomicBool, AtomicU64, AtomicUsize, FEWEST_STRIPES, Instant, MutexGuard, SpinMutex,
-    SpinMutexGuard, UnsafeCell, next_thread_number, thread, thread_local, with_stack,
+    SpinMutexGuard, UnsafeCell, global, next_thread_number, thread, thread_local, with_stack,
 };
 #[cfg(loom)]
 use model as backend;
 #[cfg(not(loom))]
 use native as backend;
 pub(crate) use park::{Deadline, Parker, Unparker};
+pub(crate) use prefetch::prefetch;
+pub use prefetch::prefetch_for_write;
 pub(crate) use signal::Signal;
 pub use spin::Backoff;
 pub(crate) use spin::{cpus, pause, shares_cpu, spin_until};

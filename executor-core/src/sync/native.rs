@@ -11,6 +11,14 @@ use super::Ordering::Relaxed;
 
 pub(crate) const FEWEST_STRIPES: usize = 16;
 
+/// Declares a static that is made on first use.
+macro_rules! global {
+    (static $name:ident: $type:ty = $value:expr) => {
+        static $name: std::sync::LazyLock<$type> = std::sync::LazyLock::new(|| $value);
+    };
+}
+pub(crate) use global;
+
 /// A number for the calling thread, from 1 up.
 pub(crate) fn next_thread_number() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(1);

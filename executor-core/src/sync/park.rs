@@ -51,8 +51,12 @@ impl Deadline {
         Self(self.0.and_then(|at| at.checked_add(time)))
     }
 
+    #[inline]
     pub(crate) fn earlier(self, other: Self) -> Self {
-        Self(self.0.into_iter().chain(other.0).min())
+        match (self.0, other.0) {
+            (Some(one), Some(other)) => Self(Some(one.min(other))),
+            (one, other) => Self(one.or(other)),
+        }
     }
 
     /// Parks the thread until `done` holds or the deadline passes, and says whether it holds.

@@ -1,7 +1,7 @@
 //! The errors of submitting a task and of joining it.
 
 use std::any::Any;
-use std::io;
+use std::{fmt, io};
 
 use super::{Fate, Task};
 use crate::panic::Panic;
@@ -48,13 +48,34 @@ impl Reason {
 /// rejected.into_task().run();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
+#[error(transparent)]
+pub struct Rejected(Box<Refusal>);
+
+/// In a box, because the result of every submitting call would otherwise be as large, and copying
+/// that costs a third of a `submit`.
+#[derive(thiserror::Error, Debug)]
 #[error("task rejected: {reason}")]
-pub struct Rejected {
+struct Refusal {
     task: Task,
     reason: Reason,
     #[source]
     cause: Option<io::Error>,
+}
+
+impl fmt::Debug for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Refusal {
+            task,
+            reason,
+            cause,
+        } = &*self.0;
+        let mut it = f.debug_struct("Rejected");
+        it.field("task", task)
+            .field("reason", reason)
+            .field("cause", cause)
+            .finish()
+    }
 }
 
 impl Rejected {
@@ -62,54 +83,54 @@ impl Rejected {
     #[inline]
     pub fn new(reason: Reason, task: Task) -> Self {
         let cause = None;
-        Self {
+        Self(Box::new(Refusal {
             task,
             reason,
             cause,
-        }
+        }))
     }
 
     pub(crate) fn no_thread(cause: io::Error, task: Task) -> Self {
-        Self {
-            cause: Some(cause),
-            ..Self::new(Reason::NoThread, task)
-        }
+        let mut rejected = Self::new(Reason::NoThread, task);
+        rejected.0.cause = Some(cause);
+        rejected
     }
 
     /// The task, if there was no room for it. Any other refusal is final.
     #[inline]
     pub(crate) fn if_saturated(self) -> Result<Task, Self> {
-        match self.reason {
-            Reason::Saturated => Ok(self.task),
+        match self.0.reason {
+            Reason::Saturated => Ok(self.0.task),
             _ => Err(self),
         }
     }
 
     pub(crate) fn task_mut(&mut self) -> &mut Task {
-        &mut self.task
+        &mut self.0.task
     }
 
     /// Why the task was refused.
     #[inline]
     pub fn reason(&self) -> Reason {
-        self.reason
+        self.0.reason
     }
 
     /// The task that was refused.
     pub fn task(&self) -> &Task {
-        &self.task
+        &self.0.task
     }
 
     /// The task, to [run](Task::run) or to [submit again](crate::ThreadPool::execute_task).
     #[inline]
     pub fn into_task(self) -> Task {
-        self.task
+        self.0.task
     }
 }
 
 /// Why a task has no result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[repr(usize)] // A tag of one byte has results copied from odd addresses, which stalls the processor.
 pub enum JoinError {
     /// It ran and panicked.
     #[error("the task panicked: {0}")]

@@ -1,5 +1,6 @@
 //! What a [`Task`](super::Task) can hold, and whom it tells as it runs.
 
+use super::block::{Block, Successor};
 use super::cell::Ticket;
 use super::{Fate, Outcome, PoolId, Turn, key};
 use crate::panic::{Panic, contain};
@@ -17,6 +18,13 @@ pub(crate) enum Incident {
     StrayPanic,
 }
 
+/// The nanoseconds for which a task waited and ran.
+#[derive(Clone, Copy)]
+pub(crate) struct Times {
+    pub(crate) wait: u64,
+    pub(crate) run: u64,
+}
+
 /// Whoever runs a job. A job calls these before its result becomes visible, and none of them panics.
 pub(crate) trait Runner {
     fn pool(&self) -> PoolId {
@@ -27,6 +35,9 @@ pub(crate) trait Runner {
     fn named(&self, _name: Option<&'static str>) {}
 
     fn starting(&self) {}
+
+    /// For a task that is observed, as soon as its closure has ended.
+    fn timed(&self, _times: Times) {}
 
     fn finished(&self, _outcome: Outcome<'_>) {}
 
@@ -142,24 +153,40 @@ impl<J: Job> Job for Expiring<J> {
     }
 }
 
-impl<J: Job> Job for Box<J> {
+/// A job that is too large for a task to hold.
+pub(super) struct Boxed<J>(Block<J>, Successor);
+
+impl<J> Boxed<J> {
+    #[inline]
+    pub(super) fn new(job: J) -> Self {
+        let mut next = None;
+        let block = Block::new(|successor| {
+            next = Some(successor);
+            job
+        });
+        Self(block, next.expect("it was made"))
+    }
+}
+
+impl<J: Job> Job for Boxed<J> {
     fn run(self, runner: &dyn Runner) -> Option<Panic> {
-        J::run(*self, runner)
+        self.1.prefetch(size_of::<J>());
+        self.0.into_inner().run(runner)
     }
 
     fn ticket(&self) -> Option<&Ticket> {
-        J::ticket(self)
+        self.0.ticket()
     }
 
     fn deadline(&self) -> Deadline {
-        J::deadline(self)
+        self.0.deadline()
     }
 
     fn turn(&self) -> Option<Turn> {
-        J::turn(self)
+        self.0.turn()
     }
 
     fn number(&mut self, number: u64) {
-        J::number(self, number);
+        self.0.number(number);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use foldhash::quality::RandomState;
 
 use super::cell::Ticket;
-use super::{Incident, Job, Outcome, PoolId, Runner};
+use super::{Incident, Job, Outcome, PoolId, Runner, Times};
 use crate::panic::Panic;
 use crate::sync::{Deadline, thread_local};
 
@@ -83,6 +83,10 @@ impl Runner for Holder<'_> {
 
     fn starting(&self) {
         self.0.starting();
+    }
+
+    fn timed(&self, times: Times) {
+        self.0.timed(times);
     }
 
     fn finished(&self, outcome: Outcome<'_>) {

@@ -1,5 +1,6 @@
 //! The unit of work that queues and policies handle.
 
+pub(crate) mod block;
 pub(crate) mod cell;
 mod error;
 mod fate;
@@ -12,7 +13,7 @@ use std::cell::Cell;
 pub use error::{JoinError, Reason, Rejected};
 pub use fate::Outcome;
 pub(crate) use fate::{Fate, PoolId, Wait};
-pub(crate) use job::{Body, Incident, Job, Plain, Runner};
+pub(crate) use job::{Body, Incident, Job, Plain, Runner, Times};
 pub(crate) use key::{Key, Turn};
 
 use crate::panic::Panic;
@@ -36,9 +37,10 @@ pub struct TaskInfo {
 ///
 /// A closure of up to 40 bytes is stored without an allocation. Dropping a task resolves its
 /// [`Handle`](crate::Handle), if it has one.
+#[repr(C)] // For the vtable to come last.
 pub struct Task {
-    stored: Stored,
     info: TaskInfo,
+    stored: Stored,
 }
 
 impl Task {
@@ -143,19 +145,19 @@ impl Task {
     /// # Panics
     ///
     /// If the closure panics and was not submitted for a handle.
-    pub fn run(self) {
+    pub fn run(mut self) {
         if let Some(panic) = self.run_nested(&()) {
             panic.resume();
         }
     }
 
     #[inline]
-    pub(crate) fn run_with(self, runner: &dyn Runner) -> Option<Panic> {
-        self.stored.run(runner)
+    pub(crate) fn run_with(&mut self, runner: &dyn Runner) -> Option<Panic> {
+        Stored::run(&mut self.stored, runner)
     }
 
     /// Runs the task where another may be running, whose interrupt is not meant for this one.
-    pub(crate) fn run_nested(self, runner: &dyn Runner) -> Option<Panic> {
+    pub(crate) fn run_nested(&mut self, runner: &dyn Runner) -> Option<Panic> {
         with_stack(|| cell::running::within(None, || self.run_with(runner)))
     }
 

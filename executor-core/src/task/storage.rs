@@ -2,8 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::{self, MaybeUninit};
+use std::ptr;
 
+use super::job::Boxed;
 use super::{Job, Runner, Ticket, Turn};
 use crate::panic::Panic;
 use crate::sync::Deadline;
@@ -16,11 +18,33 @@ struct VTable {
     as_job: fn(*mut Space) -> *mut dyn Job,
 }
 
+impl VTable {
+    const fn of<J: Job>() -> Self {
+        Self {
+            run: run::<J>,
+            as_job: |space| space.cast::<J>(),
+        }
+    }
+}
+
+static NOTHING: VTable = VTable::of::<()>();
+
+/// What is left of a job that has run.
+impl Job for () {
+    fn run(self, _: &dyn Runner) -> Option<Panic> {
+        None
+    }
+}
+
 /// Holds a live `J` in `space`, where `vtable` is that of `J`.
+///
+/// The vtable comes last. It is the tag of an `Option<Task>`, and the rest is then copied in the same
+/// pieces with or without that. A copy in other pieces must wait for the stores before it.
+#[repr(C)]
 pub(super) struct Stored {
-    vtable: &'static VTable,
     /// In a cell because a shared reference to a closure with interior mutability must allow writes.
     space: UnsafeCell<Space>,
+    vtable: &'static VTable,
 }
 
 // SAFETY: the methods that take a job by shared reference never touch its closure. `Stored` is `Send`
@@ -47,7 +71,7 @@ impl Stored {
         if fits::<J>() {
             Self::inline(job)
         } else {
-            Self::inline(Box::new(job))
+            Self::inline(Boxed::new(job))
         }
     }
 
@@ -57,21 +81,18 @@ impl Stored {
         let mut space = Space::uninit();
         // SAFETY: the space is large enough and aligned for `J`, as just asserted.
         unsafe { space.as_mut_ptr().cast::<J>().write(job) };
-        let vtable = const {
-            &VTable {
-                run: run::<J>,
-                as_job: |space| space.cast::<J>(),
-            }
-        };
+        let vtable = const { &VTable::of::<J>() };
         let space = UnsafeCell::new(space);
         Self { vtable, space }
     }
 
+    /// Runs the job where it lies, since moving it first would stall the processor. It leaves nothing
+    /// to run.
     #[inline]
-    pub(super) fn run(self, runner: &dyn Runner) -> Option<Panic> {
-        let this = ManuallyDrop::new(self);
-        // SAFETY: the job is live, and `ManuallyDrop` keeps it from being dropped a second time.
-        unsafe { (this.vtable.run)(this.space.get(), runner) }
+    pub(super) fn run(&mut self, runner: &dyn Runner) -> Option<Panic> {
+        let vtable = mem::replace(&mut self.vtable, &NOTHING);
+        // SAFETY: the job is live, and is given up here, since any space holds a `()`.
+        unsafe { (vtable.run)(self.space.get(), runner) }
     }
 
     #[inline]
@@ -89,8 +110,8 @@ impl Stored {
 
 /// So that a stored job can be wrapped in another.
 impl Job for Stored {
-    fn run(self, runner: &dyn Runner) -> Option<Panic> {
-        Self::run(self, runner)
+    fn run(mut self, runner: &dyn Runner) -> Option<Panic> {
+        Self::run(&mut self, runner)
     }
 
     fn ticket(&self) -> Option<&Ticket> {
@@ -113,7 +134,9 @@ impl Job for Stored {
 impl Drop for Stored {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the job is live, since `run` never lets this destructor run.
-        unsafe { (self.vtable.as_job)(self.space.get()).drop_in_place() }
+        if !ptr::eq(self.vtable, &NOTHING) {
+            // SAFETY: the job is live, and is not used again.
+            unsafe { (self.vtable.as_job)(self.space.get()).drop_in_place() }
+        }
     }
 }

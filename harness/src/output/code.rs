@@ -94,6 +94,7 @@ fn queue_code(pool: &Pool) -> Option<String> {
         "linked" => sized("LinkedQueue"),
         "priority" => sized("PriorityQueue"),
         "fair" => sized("FairQueue"),
+        "stealing" => sized("StealingQueue"),
         "crossbeam" => adapter("CrossbeamQueue"),
         "flume" => adapter("FlumeQueue"),
         "concurrent-queue" => adapter("ConcurrentQueue"),

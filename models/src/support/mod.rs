@@ -11,7 +11,7 @@ use poolsmith::policy::Abort;
 use poolsmith::{Builder, Handle, Stats, Task, ThreadPool, WorkQueue, current_worker};
 
 pub(crate) use explore::{explore, race, spawn};
-pub(crate) use queues::{CAPPED, STORING, array, hand_off, linked, priority, quota};
+pub(crate) use queues::{CAPPED, STORING, array, hand_off, linked, priority, quota, stealing};
 pub(crate) use signals::{Latch, block_on, waker_of};
 
 /// A wait this short may time out at any point. The default keep-alive never does.

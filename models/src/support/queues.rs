@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard};
 
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, StealingQueue, SynchronousQueue};
 use poolsmith::{Capacity, Task, WorkQueue};
 use poolsmith_core::model::AtomicUsize;
 
@@ -23,6 +23,10 @@ pub(crate) fn linked(capacity: usize) -> Box<dyn WorkQueue> {
 
 pub(crate) fn priority(capacity: usize) -> Box<dyn WorkQueue> {
     Box::new(PriorityQueue::bounded(capacity).unwrap())
+}
+
+pub(crate) fn stealing(capacity: usize) -> Box<dyn WorkQueue> {
+    Box::new(StealingQueue::bounded(capacity).unwrap())
 }
 
 pub(crate) fn hand_off() -> Box<dyn WorkQueue> {

@@ -191,7 +191,7 @@ impl Submitter<'_> {
         let (pool, rng) = (self.pool, &mut self.rng);
         let resizable = matches!(
             self.plan.queue,
-            Queue::Linked | Queue::Priority | Queue::Fair
+            Queue::Linked | Queue::Priority | Queue::Fair | Queue::Stealing
         );
         match (rng.u8(..8), self.plan.capacity) {
             (0, _) => pool.set_keep_alive(plan::keep_alive(rng)),

@@ -24,6 +24,7 @@ pub(crate) enum Queue {
     Priority,
     Synchronous,
     Fair,
+    Stealing,
     /// On one of the three other libraries.
     Library,
 }
@@ -70,7 +71,15 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
 
     let mut rng = Rng::with_seed(seed);
     (0_usize..).map(move |round| {
-        let queue = [Array, Linked, Priority, Synchronous, Fair, Library][round % 6];
+        let queue = [
+            Array,
+            Linked,
+            Priority,
+            Synchronous,
+            Fair,
+            Stealing,
+            Library,
+        ][round % 7];
         let policies = [
             Abort,
             CallerRuns,
@@ -82,7 +91,7 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
         let capacity = match (queue, rng.u8(..8)) {
             (Synchronous, _) => Capacity::Bounded(0),
             (_, 0..3) => rng.usize(1..8).into(),
-            (Linked | Priority | Fair | Library, 3) => Capacity::Unbounded,
+            (Linked | Priority | Fair | Stealing | Library, 3) => Capacity::Unbounded,
             _ => rng.usize(ROOMY..16 * ROOMY).into(),
         };
         // A tight queue switches threads every few tasks, so it gets as much time with fewer.
@@ -94,8 +103,8 @@ pub(crate) fn rounds(seed: u64) -> impl Iterator<Item = Plan> {
         Plan {
             queue,
             capacity,
-            policy: policies[round / 6 % 6],
-            growth: [Growth::QueueFirst, Growth::ThreadsFirst][round / 36 % 2],
+            policy: policies[round / 7 % 6],
+            growth: [Growth::QueueFirst, Growth::ThreadsFirst][round / 42 % 2],
             ending: [Ending::Shutdown, Ending::ShutdownNow, Ending::Idle][rng.usize(..3)],
             submitters,
             tasks: rng.usize(most / 16..=most).max(128 * submitters),
@@ -115,6 +124,7 @@ impl Plan {
             Queue::Priority => Box::new(PriorityQueue::bounded(limit).unwrap()),
             Queue::Synchronous => Box::new(SynchronousQueue::new()),
             Queue::Fair => Box::new(FairQueue::bounded(limit).unwrap().weight(1, 3)),
+            Queue::Stealing => Box::new(StealingQueue::bounded(limit).unwrap()),
             Queue::Library => match rng.u8(..3) {
                 0 => Box::new(CrossbeamQueue::new(limit).unwrap()),
                 1 => Box::new(FlumeQueue::new(limit).unwrap()),

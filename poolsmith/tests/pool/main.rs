@@ -25,6 +25,7 @@ mod scopes;
 mod shutdown;
 mod spans;
 mod stalls;
+mod stealing;
 mod submitter;
 mod support;
 mod timers;

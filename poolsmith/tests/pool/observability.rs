@@ -200,6 +200,28 @@ watched_tests! {
         eventually(|| series.gauges() == [1.0, 0.0, 0.0]);
     }
 
+    fn a_rush_is_published_while_the_worker_is_stuck_and_exactly_once_the_pool_is_idle() {
+        const TASKS: u64 = 20_000;
+        let series = Series::default();
+        let builder = presets::single().name("images").metrics();
+        let pool = metrics::with_local_recorder(&series, || builder.build().unwrap());
+        let rush = || (0..TASKS).for_each(|_| _ = pool.execute(|| ()).unwrap());
+        let counts = || {
+            let of = [("attempts_total", ""), ("tasks_total", " fate=completed"), ("wait_seconds", ""), ("run_seconds", "")];
+            (of.map(|(name, labels)| series.count(name, labels)), series.gauges())
+        };
+        rush();
+        let hold = occupy(&pool);
+        rush();
+        eventually(|| counts() == ([2 * TASKS + 1, TASKS, TASKS, TASKS], [1.0, 1.0, TASKS as f64]));
+        drop(hold);
+        assert!(pool.wait_idle(PATIENCE));
+        assert_eq!(counts(), ([2 * TASKS + 1; 4], [1.0, 0.0, 0.0]));
+        rush();
+        drop(pool);
+        assert_eq!(counts(), ([3 * TASKS + 1; 4], [0.0; 3]));
+    }
+
     fn the_metrics_of_pools_with_one_name_add_up() {
         let series = Series::default();
         let pools = [series.pool(), series.pool()];

@@ -234,6 +234,7 @@ pub(crate) fn library_queues(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
 pub(crate) fn every_storing_queue(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
     let mut queues = storing_queues(capacity);
     queues.push(Box::new(fair(capacity).per_tag(capacity)));
+    queues.push(Box::new(stealing(capacity)));
     queues.extend(library_queues(capacity));
     queues
 }
@@ -242,6 +243,10 @@ pub(crate) fn every_queue(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
     let mut queues = every_storing_queue(capacity);
     queues.push(Box::new(SynchronousQueue::new()));
     queues
+}
+
+pub(crate) fn stealing(capacity: usize) -> StealingQueue {
+    StealingQueue::bounded(capacity).unwrap()
 }
 
 pub(crate) fn fair(capacity: usize) -> FairQueue {

@@ -26,6 +26,9 @@ const POLLS_PER_TURN: usize = 16;
 const POLLS_PER_VISIT: usize = 256;
 /// The most tasks that a thief takes at a time.
 const MOST_STOLEN: usize = 128;
+/// A submitter offers its CPU to the workers whenever it has got ahead of them by so many more tasks.
+/// Nothing else slows it down, and a backlog that outgrows the cache doubles the cost of a task.
+const TASKS_PER_YIELD: usize = 2048;
 /// How far from the top of its deque a worker looks for a task that it awaits.
 const NEAR_THE_TOP: usize = 8;
 
@@ -162,8 +165,8 @@ impl StealingQueue {
     }
 
     #[inline]
-    fn poll_lanes(&self, skip: usize) -> Option<Task> {
-        indices(self.used().1, skip).find_map(|lane| self.lanes[lane].poll(&self.reserve))
+    fn poll_lanes(&self) -> Option<Task> {
+        indices(self.used().1, 0).find_map(|lane| self.lanes[lane].poll(&self.reserve))
     }
 
     /// Takes the oldest task of another worker. A `thief` also moves up to half of the rest.
@@ -189,25 +192,58 @@ impl StealingQueue {
         task
     }
 
-    /// Serves what the usual order could leave waiting.
+    /// Takes the oldest task of a deque, if that has been passed over for long enough.
+    fn visit(&self, skip: usize) -> Option<Task> {
+        let mut deque = self.deques[indices(self.used().0, skip).next()?].lock();
+        // Each such task begins another descent, which leaves tasks behind. So a longer deque waits
+        // longer, and a tree of n tasks takes about the square root of n slots.
+        deque.passes = (deque.passes + 1) % (deque.tasks.len() / 8 + 2);
+        (deque.passes == 0).then(|| deque.pop(&self.reserve, VecDeque::pop_front))?
+    }
+
+    /// Polls everywhere: when the worker has found nothing nearby, and at the start of each turn.
     #[inline(never)]
-    fn poll_out_of_turn(&self, polls: usize) -> Option<Task> {
-        let visit = |index: usize| {
-            let mut deque = self.deques[index].lock();
-            // Each such task begins another descent, which leaves tasks behind. So a longer deque
-            // waits longer, and a tree of n tasks takes about the square root of n slots.
-            deque.passes = (deque.passes + 1) % (deque.tasks.len() / 8 + 2);
-            (deque.passes == 0).then(|| deque.pop(&self.reserve, VecDeque::pop_front))?
+    fn search(&self, worker: Worker) -> Option<Task> {
+        let (own, turn) = (&self.deques[worker.index], worker.polls / POLLS_PER_TURN);
+        let is_visit = worker.polls.is_multiple_of(POLLS_PER_VISIT);
+        if let Some(task) = is_visit
+            .then(|| self.visit(worker.polls / POLLS_PER_VISIT))
+            .flatten()
+        {
+            return Some(task);
+        }
+        let steal = || self.steal(Some(worker.index), worker.index);
+        // Every other turn, or tasks that others spawn could keep it from the lanes.
+        let stolen = (!own.seems_filled() && turn.is_multiple_of(2))
+            .then(steal)
+            .flatten();
+        let from_lane = || {
+            let poll = |lane: usize| Some((lane, self.lanes[lane].poll(&self.reserve)?));
+            let (lane, task) = indices(self.used().1, 0)
+                .filter(|lane| *lane > worker.lane)
+                .chain(indices(self.used().1, 0).filter(|lane| *lane <= worker.lane))
+                .find_map(poll)?;
+            Worker { lane, ..worker }.set();
+            Some(task)
         };
-        let visited = indices(self.used().0, polls / POLLS_PER_VISIT).next();
-        let visited = visited.filter(|_| polls.is_multiple_of(POLLS_PER_VISIT));
-        (visited.and_then(visit)).or_else(|| self.poll_lanes(polls / POLLS_PER_TURN))
+        (stolen.or_else(from_lane))
+            .or_else(|| {
+                own.seems_filled()
+                    .then(|| own.lock().pop(&self.reserve, VecDeque::pop_back))?
+            })
+            .or_else(steal)
     }
 }
 
 impl WorkQueue for StealingQueue {
     fn offer(&self, task: Task) -> Result<(), Task> {
-        let offered = self.entrance(&task).lock().push(task, &self.reserve);
+        let mut entrance = self.entrance(&task).lock();
+        let offered = entrance.push(task, &self.reserve);
+        let is_far_ahead = entrance.tasks.len() % TASKS_PER_YIELD == TASKS_PER_YIELD - 1;
+        drop(entrance);
+        if is_far_ahead {
+            std::thread::yield_now();
+        }
         offered.or_else(|task| self.offer_beyond(task, 0))
     }
 
@@ -228,23 +264,22 @@ impl WorkQueue for StealingQueue {
 
     fn poll(&self) -> Option<Task> {
         let Some(mut worker) = Worker::of(self.number) else {
-            return self.poll_lanes(0).or_else(|| self.steal(None, 0));
+            return self.poll_lanes().or_else(|| self.steal(None, 0));
         };
         worker.polls = worker.polls.wrapping_add(1);
         worker.set();
-        let (index, turn) = (worker.index % PLACES, worker.polls / POLLS_PER_TURN);
-        if worker.polls.is_multiple_of(POLLS_PER_TURN)
-            && let Some(task) = self.poll_out_of_turn(worker.polls)
-        {
-            return Some(task);
+        if !worker.polls.is_multiple_of(POLLS_PER_TURN) {
+            let (own, head) = (
+                &self.deques[worker.index % PLACES],
+                &self.lanes[worker.lane % PLACES].head,
+            );
+            if own.seems_filled() {
+                return own.lock().pop(&self.reserve, VecDeque::pop_back);
+            } else if head.seems_filled() {
+                return head.lock().pop(&self.reserve, VecDeque::pop_front);
+            }
         }
-        let own = &self.deques[index];
-        if own.seems_filled()
-            && let Some(task) = own.lock().pop(&self.reserve, VecDeque::pop_back)
-        {
-            return Some(task);
-        }
-        (self.steal(Some(index), index)).or_else(|| self.poll_lanes(turn))
+        self.search(worker)
     }
 
     fn take_back(&self, is_awaited: &dyn Fn(&Task) -> bool) -> Option<Task> {
@@ -276,7 +311,7 @@ impl WorkQueue for StealingQueue {
     /// The oldest task of the submitter's own lane, or else of another.
     fn evict(&self, _newcomer: &Task) -> Option<Task> {
         let own = self.lanes[thread::number() % PLACES].poll(&self.reserve);
-        (own.or_else(|| self.poll_lanes(0))).or_else(|| self.steal(None, 0))
+        (own.or_else(|| self.poll_lanes())).or_else(|| self.steal(None, 0))
     }
 
     fn purge(&self) -> Vec<Task> {
@@ -296,14 +331,14 @@ impl WorkQueue for StealingQueue {
     }
 
     fn worker_started(&self) {
-        let (queue, index) = (self.number, self.workers.fetch_add(1, Relaxed));
-        self.mark_used(index % PLACES);
+        let index = self.workers.fetch_add(1, Relaxed) % PLACES;
+        self.mark_used(index);
         // Workers begin at different lanes.
-        let polls = index.wrapping_mul(POLLS_PER_TURN);
         Worker {
-            queue,
+            queue: self.number,
             index,
-            polls,
+            lane: index,
+            polls: 0,
         }
         .set();
     }

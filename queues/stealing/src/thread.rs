@@ -19,12 +19,15 @@ pub(crate) struct Worker {
     pub(crate) queue: usize,
     /// Of its own deque.
     pub(crate) index: usize,
+    /// The one that it served last.
+    pub(crate) lane: usize,
     pub(crate) polls: usize,
 }
 
 const NOBODY: Worker = Worker {
     queue: 0,
     index: 0,
+    lane: 0,
     polls: 0,
 };
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 pub(super) use race::Race;
 
+use super::sending::admitted;
 use super::wait::{Awaited, Help, WakerSlot, wait};
 use super::{Handle, TaskBuilder};
 use crate::pool::{Caller, Context, WhenFull, worker_of};
@@ -126,8 +127,9 @@ impl<T: Send + 'static> Group<'_, T> {
     ) -> Result<usize, Rejected> {
         let watcher = self.next_watcher();
         let index = watcher.index;
-        self.pending
-            .insert(index, self.options.send_async(f, watcher).await?);
+        let options = self.options;
+        let handle = admitted(|| options.send_or_line_up(f, watcher, Deadline::NEVER)).await?;
+        self.pending.insert(index, handle);
         Ok(index)
     }
 

@@ -23,7 +23,7 @@ type Attempt<T, E> = Result<Option<T>, E>;
 
 pub(crate) struct Race<'pool, T, E> {
     /// The last task of the group, while it waits for room. It is dropped first.
-    waiter: Option<Waiter<'pool>>,
+    waiter: Option<Box<Waiter<'pool>>>,
     group: Group<'pool, Attempt<T, E>>,
     state: Arc<Mutex<State>>,
     limit: Deadline,
@@ -129,7 +129,9 @@ impl<T, E> Awaited for Step<'_, '_, T, E> {
             // The winner is about to announce itself.
             State::Won => return idle,
         }
-        race.waiter.iter_mut().for_each(Waiter::leave_line);
+        race.waiter
+            .iter_mut()
+            .for_each(|waiter| waiter.leave_line());
         if queued.is_some() {
             return task.help_or_wait(worker);
         } else if !worker.run_next_in_order() {

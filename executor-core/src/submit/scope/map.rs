@@ -1,7 +1,5 @@
 //! An ordered, lazy, parallel map that borrows.
 
-use std::sync::Arc;
-
 use super::Scope;
 use crate::pool::WhenFull;
 use crate::submit::map::Window;
@@ -14,8 +12,7 @@ use crate::task::JoinError;
 #[must_use = "a map does nothing until it is iterated"]
 pub struct ScopedMap<'scope, 'env, I, F, T> {
     scope: &'scope Scope<'scope, 'env>,
-    f: Arc<F>,
-    window: Window<I, T>,
+    window: Window<I, F, T>,
 }
 
 impl<'scope, 'env> Scope<'scope, 'env> {
@@ -40,8 +37,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     {
         ScopedMap {
             scope: self,
-            f: Arc::new(f),
-            window: Window::new(self.options, items.into_iter()),
+            window: Window::new(self.options, items.into_iter(), f),
         }
     }
 }
@@ -67,10 +63,9 @@ where
         if scope.is_cancelled() {
             return None;
         }
-        let next = self.window.next(|item| {
-            let f = Arc::clone(&self.f);
-            scope.send::<_, true>(move || f(item), waits).0
-        });
+        let next = self
+            .window
+            .next(|f, item| scope.send::<_, true>(move || (f(item), f), waits).0);
         next.filter(|it| !(it.as_ref().is_err_and(JoinError::is_cancelled) && scope.is_cancelled()))
     }
 

@@ -1,68 +1,46 @@
 //! Tasks that borrow from the caller.
 //!
-//! A scope counts its cells, not its tasks' whereabouts. A cell is done when its closure has run or
+//! A scope lists its cells, not its tasks' whereabouts. A cell is done when its closure has run or
 //! was dropped, wherever that happens, and the scope ends only when all are. A part that keeps a
 //! task can thus delay a scope, but never sees its borrows end.
 #![allow(unsafe_code)]
 
 mod map;
 mod progress;
+mod tasks;
 
-use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::task::Waker;
+
+use crossbeam_utils::CachePadded;
 
 pub use map::ScopedMap;
 pub use progress::ScopeError;
 
 use super::sending::with_body;
-use super::terms::{Terms, cancel};
-use super::wait::{Awaited, Help, wait};
+use super::terms::{Terms, cancel, revoke};
+use super::wait::{Awaited, Help, WakerSlot, wait};
 use super::{Handle, TaskBuilder};
 use crate::panic::{Panic, contain};
 use crate::parts::Admission;
 use crate::pool::{Answer, Caller, Context, WhenFull, worker_of};
 use crate::queue_tools::SpinLock;
 use crate::sync::Deadline;
-use crate::sync::Ordering::{Acquire, Relaxed, SeqCst};
-use crate::task::cell::{self, CellRef};
+use crate::sync::Ordering::SeqCst;
+use crate::task::cell::{self, CellRef, Receiver, Ticket, Watcher};
 use crate::task::{JoinError, Rejected};
-use progress::{Member, Progress};
+use progress::Progress;
+use tasks::Tasks;
 
 const ASK_POLICY: WhenFull = WhenFull::AskPolicy(Caller::Scope);
-
-/// The tasks that may not have ended, oldest first.
-#[derive(Default)]
-struct Tasks {
-    list: VecDeque<(CellRef, Terms)>,
-    /// So many at the front need no help from the scope's opener.
-    helped: usize,
-}
-
-impl Tasks {
-    /// Takes out the tasks that have ended whenever the list is full, so that a scope's memory follows
-    /// its unfinished tasks. A cell can hold a user's waker, so the caller drops them.
-    fn push(&mut self, task: (CellRef, Terms)) -> Vec<(CellRef, Terms)> {
-        let mut ended = Vec::new();
-        if self.list.len() == self.list.capacity() {
-            ended = Vec::from(std::mem::take(&mut self.list));
-            let unfinished = Vec::from_iter(ended.extract_if(.., |task| !task.0.is_done()));
-            (self.list, self.helped) = (unfinished.into(), 0);
-            self.list.reserve(self.list.len().max(32));
-        }
-        self.list.push_back(task);
-        ended
-    }
-}
 
 /// Submits tasks that may borrow whatever outlives the call of [`ThreadPool::scope`](crate::ThreadPool::scope).
 pub struct Scope<'scope, 'env: 'scope> {
     options: TaskBuilder<'scope>,
-    progress: Arc<Progress>,
+    progress: CachePadded<Progress>,
     tasks: SpinLock<Tasks>,
-    /// Its opener is a worker of the pool, and may have to run the tasks itself.
-    opener_helps: bool,
+    /// If that is a worker of the pool, which may have to run each new task itself.
+    opener: Option<WakerSlot>,
     /// Both lifetimes are invariant, so that neither can shrink to admit a shorter borrow.
     _borrows: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -76,14 +54,14 @@ impl TaskBuilder<'_> {
         let worker = worker_of(self.pool.id);
         let scope = Scope {
             options: self,
-            progress: Arc::default(),
+            progress: CachePadded::default(),
             tasks: SpinLock::default(),
-            opener_helps: worker.is_some(),
+            opener: worker.as_ref().map(|_| WakerSlot::default()),
             _borrows: PhantomData,
         };
         let result = Panic::catch(|| body(&scope));
         if self.has_callers_key() {
-            let tasks = std::mem::take(&mut *scope.tasks.lock()).list;
+            let tasks = scope.tasks.lock().unfinished();
             contain(|| {
                 tasks
                     .iter()
@@ -105,7 +83,10 @@ impl<'scope> Scope<'scope, '_> {
     ///
     /// A rejected closure is dropped at once, so the task in the error has nothing left to run.
     pub fn execute(&'scope self, f: impl FnOnce() + Send + 'scope) -> Result<Admission, Rejected> {
-        self.send::<_, false>(f, ASK_POLICY).1
+        let due = self.options.due();
+        let (ticket, receiver) = self.cell::<_, false>(f, due);
+        let terms = self.options.terms_for(due, ASK_POLICY);
+        self.send_ticket(ticket, (receiver.detach(), terms), due, ASK_POLICY)
     }
 
     /// [`ThreadPool::submit`](crate::ThreadPool::submit) for a task that borrows.
@@ -139,10 +120,11 @@ impl<'scope> Scope<'scope, '_> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn cancel(&self) {
-        self.progress.is_cancelled.store(true, SeqCst);
-        let tasks = std::mem::take(&mut *self.tasks.lock());
-        // From the back, so that a worker freed by an interrupt finds nothing of the scope to start.
-        tasks.list.iter().rev().for_each(|task| _ = cancel(&task.0));
+        if !self.progress.is_cancelled.swap(true, SeqCst) {
+            let tasks = self.tasks.lock().unfinished();
+            // From the back, so that a worker freed by an interrupt finds nothing of the scope to start.
+            tasks.iter().rev().for_each(|task| _ = cancel(&task.0));
+        }
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
@@ -155,34 +137,84 @@ impl<'scope> Scope<'scope, '_> {
         f: impl FnOnce() -> T + Send + 'scope,
         when_full: WhenFull,
     ) -> (Handle<T>, Answer) {
-        let (options, due) = (self.options, self.options.due());
-        let cell = with_body!(options, due, f, |body| {
-            self.progress.unfinished.fetch_add(1, Relaxed);
-            let member = Member::<OF_MAP>(Arc::clone(&self.progress));
-            // SAFETY: the cell is counted, and `TaskBuilder::scope` does not end `'scope` before every
-            // counted cell is done. The receiver is dropped, or stays in a type that has `'scope`.
-            unsafe { cell::new_borrowing(body, member, options.pool.id) }
+        let due = self.options.due();
+        let (ticket, receiver) = self.cell::<_, OF_MAP>(f, due);
+        let terms = self.options.terms_for(due, when_full);
+        let admission = self.send_ticket(ticket, (receiver.cell().share(), terms), due, when_full);
+        (Handle::new(receiver, terms), admission)
+    }
+
+    /// The ticket must go to [`send_ticket`](Self::send_ticket), or be dropped.
+    #[inline]
+    fn cell<T: Send + 'scope, const OF_MAP: bool>(
+        &self,
+        f: impl FnOnce() -> T + Send + 'scope,
+        due: Option<Deadline>,
+    ) -> (Ticket, Receiver<T>) {
+        let member = Member::<OF_MAP>(&raw const *self.progress);
+        with_body!(self.options, due, f, |body| {
+            // SAFETY: `send_ticket` lists the cell, and `TaskBuilder::scope` does not end `'scope` before
+            // every listed cell is done. The receiver is dropped, or stays in a type that has `'scope`.
+            unsafe { cell::new_borrowing(body, member, self.options.pool.id) }
+        })
+    }
+
+    #[inline]
+    fn send_ticket(
+        &self,
+        ticket: Ticket,
+        (cell, terms): (CellRef, Terms),
+        due: Option<Deadline>,
+        when_full: WhenFull,
+    ) -> Answer {
+        // It is listed last, since nobody may help a task that is still on its way. Until then the
+        // scope stays open for the caller, who is its body or one of its tasks.
+        let admission = Panic::catch(|| {
+            if self.is_cancelled() {
+                self.options.pool.cancel_unsubmitted(terms.task(ticket));
+                return Ok(Admission::Discarded);
+            }
+            let admission = (self.options).send_ticket(ticket, (&cell, terms), due, when_full);
+            admission.inspect_err(|it| _ = revoke(&cell, JoinError::refused(it.reason())))
         });
-        if self.is_cancelled() {
-            let (task, handle) = options.pair(cell, Deadline::NEVER);
-            options.pool.cancel_unsubmitted(task);
-            return (handle, Ok(Admission::Discarded));
+        let mut tasks = self.tasks.lock();
+        let too_late = self.is_cancelled().then(|| cell.share());
+        tasks.push(cell, terms);
+        drop(tasks);
+        too_late.inspect(|cell| _ = cancel(cell));
+        self.opener.iter().for_each(WakerSlot::wake);
+        admission.unwrap_or_else(|panic| panic.resume())
+    }
+}
+
+/// One task's tie to its scope. That of a map is cancelled by dropping the map, which is no fault.
+struct Member<const OF_MAP: bool>(*const Progress);
+
+// SAFETY: it stands for a shared reference to a `Progress`, which is `Sync`.
+unsafe impl<const OF_MAP: bool> Send for Member<OF_MAP> {}
+// SAFETY: as for `Send`.
+unsafe impl<const OF_MAP: bool> Sync for Member<OF_MAP> {}
+
+impl<const OF_MAP: bool> Member<OF_MAP> {
+    fn progress(&self) -> &Progress {
+        // SAFETY: a cell asks and tells this only before it is done, and the scope lasts until then.
+        unsafe { &*self.0 }
+    }
+}
+
+impl<const OF_MAP: bool> Watcher for Member<OF_MAP> {
+    const BORROWS: bool = true;
+    const LISTENS: bool = false;
+
+    /// For a task whose submitter was still waiting, and had not listed it, as the scope was cancelled.
+    fn is_cancelled(&self) -> bool {
+        self.progress().is_cancelled.load(SeqCst)
+    }
+
+    fn failed(&self, cause: &JoinError) {
+        if !(cause.is_cancelled() && (OF_MAP || self.is_cancelled())) {
+            self.progress().fail(cause);
         }
-        let (handle, admission) = options.send_cell(cell, due, when_full);
-        if let Err(rejected) = &admission {
-            handle.revoke(JoinError::refused(rejected.reason()));
-            return (handle, admission);
-        }
-        let _ended = self
-            .tasks
-            .lock()
-            .push((handle.cell().share(), handle.terms));
-        if self.is_cancelled() {
-            self.cancel();
-        } else if self.opener_helps {
-            self.progress.opener.wake();
-        }
-        (handle, admission)
     }
 }
 
@@ -190,16 +222,17 @@ impl Awaited for &Scope<'_, '_> {
     const PAUSES: u32 = 4;
 
     fn is_done(&mut self) -> bool {
-        self.progress.unfinished.load(Acquire) == 0
+        self.tasks.lock().newest_unfinished().is_none()
     }
 
     fn register(&mut self, waker: Waker) {
-        self.progress.opener.register(waker);
+        self.opener.iter().for_each(|it| it.register(waker.clone()));
+        let newest = self.tasks.lock().newest_unfinished().map(CellRef::share);
+        newest.inspect(|cell| cell.wake_when_done(&waker));
     }
 
     fn help(&mut self, worker: Option<&Context>) -> Help {
-        let oldest = |tasks: &Tasks| tasks.list.get(tasks.helped).map(|it| (it.0.share(), it.1));
-        let Some((cell, terms)) = worker.and_then(|_| oldest(&self.tasks.lock())) else {
+        let Some((cell, terms)) = worker.and_then(|_| self.tasks.lock().oldest_to_help()) else {
             return Help::WaitUntil(Deadline::NEVER);
         };
         while terms.help(&cell, worker) {}
@@ -207,14 +240,7 @@ impl Awaited for &Scope<'_, '_> {
         if !next_look.is_never() {
             return Help::WaitUntil(next_look);
         }
-        let tasks = &mut *self.tasks.lock();
-        // The list may have been compacted meanwhile.
-        tasks.helped += usize::from(
-            tasks
-                .list
-                .get(tasks.helped)
-                .is_some_and(|it| it.0.is(&cell)),
-        );
+        self.tasks.lock().helped(&cell);
         Help::Helped
     }
 }

@@ -1,13 +1,8 @@
 //! How a scope hears of its tasks, and what it tells of those that failed.
 
-use std::sync::Arc;
-
 use crate::panic::Panic;
-use crate::submit::wait::WakerSlot;
-use crate::sync::Ordering::{AcqRel, SeqCst};
-use crate::sync::{AtomicBool, AtomicUsize, Mutex};
+use crate::sync::{AtomicBool, Mutex};
 use crate::task::JoinError;
-use crate::task::cell::Watcher;
 
 /// Some tasks of a [scope](crate::ThreadPool::scope) panicked or did not run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,28 +51,13 @@ impl Eq for FirstPanic {}
 
 #[derive(Default)]
 pub(super) struct Progress {
-    pub(super) unfinished: AtomicUsize,
-    pub(super) opener: WakerSlot,
     pub(super) error: Mutex<Option<ScopeError>>,
     pub(super) is_cancelled: AtomicBool,
 }
 
-/// One task's share in the progress. That of a map is cancelled by dropping the map, which is no fault.
-pub(super) struct Member<const OF_MAP: bool>(pub(super) Arc<Progress>);
-
-impl<const OF_MAP: bool> Watcher for Member<OF_MAP> {
-    const BORROWS: bool = true;
-
-    /// For a task whose submitter was still waiting, and had not listed it, as the scope was cancelled.
-    fn is_cancelled(&self) -> bool {
-        self.0.is_cancelled.load(SeqCst)
-    }
-
-    fn failed(&self, cause: &JoinError) {
-        if cause.is_cancelled() && (OF_MAP || self.is_cancelled()) {
-            return;
-        }
-        let mut error = self.0.error.lock();
+impl Progress {
+    pub(super) fn fail(&self, cause: &JoinError) {
+        let mut error = self.error.lock();
         let error = error.get_or_insert_with(|| ScopeError {
             panicked: 0,
             unrun: 0,
@@ -90,12 +70,6 @@ impl<const OF_MAP: bool> Watcher for Member<OF_MAP> {
                 error.panic.get_or_insert_with(|| FirstPanic(panic.share()));
             }
             _ => error.unrun += 1,
-        }
-    }
-
-    fn done(&self) {
-        if self.0.unfinished.fetch_sub(1, AcqRel) == 1 {
-            self.0.opener.wake();
         }
     }
 }

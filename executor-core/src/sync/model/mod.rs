@@ -28,6 +28,14 @@ macro_rules! model_local {
 }
 pub(crate) use model_local as thread_local;
 
+/// Each run of a model has its own.
+macro_rules! global {
+    (static $name:ident: $type:ty = $value:expr) => {
+        loom::lazy_static!(static ref $name: $type = $value;);
+    };
+}
+pub(crate) use global;
+
 /// Blocks where the real one spins, which has the same outcomes in fewer steps.
 #[derive(Debug, Default)]
 pub(crate) struct SpinMutex<T>(super::Mutex<T>);

@@ -9,6 +9,7 @@ use std::task::Waker;
 use super::state::{Claim, State};
 use super::{Erased, Header, running, update};
 use crate::sync::Ordering::{AcqRel, Relaxed};
+use crate::task::block::Block;
 use crate::task::{JoinError, PoolId, Runner};
 
 /// One counted reference to a cell.
@@ -73,12 +74,22 @@ impl CellRef {
 
     /// A reference that may be copied without limit, as the cell's own count is short.
     pub(crate) fn shared(&self) -> Arc<Self> {
-        let shared = &mut self.header().waiters.lock().shared;
-        shared.upgrade().unwrap_or_else(|| {
-            let new = Arc::new(self.share());
-            *shared = Arc::downgrade(&new);
-            new
+        self.header().with_waiters(|it| {
+            it.shared.upgrade().unwrap_or_else(|| {
+                let new = Arc::new(self.share());
+                it.shared = Arc::downgrade(&new);
+                new
+            })
         })
+    }
+
+    /// Has the opener of the task's scope woken when the cell is done, or at once if it is.
+    pub(crate) fn wake_when_done(&self, opener: &Waker) {
+        let header = self.header();
+        header.with_waiters(|it| it.opener = Some(opener.clone()));
+        if State(header.state.fetch_or(State::WATCHED, AcqRel)).has(State::DONE) {
+            opener.wake_by_ref();
+        }
     }
 
     /// Whether the closure is running further down this thread's own stack.
@@ -117,7 +128,7 @@ impl CellRef {
 
     pub(crate) fn interrupt(&self) {
         self.header().state.fetch_or(State::INTERRUPTED, AcqRel);
-        let sleeper = self.header().waiters.lock().sleeper.take();
+        let sleeper = self.header().with_waiters(|it| it.sleeper.take());
         if let Some(sleeper) = sleeper {
             sleeper.unpark();
         }
@@ -128,8 +139,8 @@ impl CellRef {
     pub(super) fn released(self, before: State) {
         let cell = ManuallyDrop::new(self).0;
         if before.references() == 1 {
-            // SAFETY: that was the last reference, and the cell came from a box.
-            drop(unsafe { Box::from_raw(cell.as_ptr()) });
+            // SAFETY: that was the last reference, and the cell came from a block.
+            drop(unsafe { Block::from_raw(cell) });
         }
     }
 }
@@ -165,31 +176,52 @@ impl Claimed {
 
     #[inline]
     fn publish(self, runner: &dyn Runner) {
+        const HEARD: u64 = State::AWAITED | State::WATCHED;
         let Self(cell) = self;
-        if cell.header().state().has(State::DETACHED) {
-            // SAFETY: this is the claim, and `DONE` is not set.
-            unsafe { cell.cell().drop_result(runner) };
+        // SAFETY: this is the claim, and the calls come before `DONE` is set.
+        let drop_result = || unsafe { cell.cell().drop_result(runner) };
+        let mut is_dropped = cell.header().state().has(State::DETACHED);
+        if is_dropped {
+            drop_result();
         }
         runner.available();
-        let unwatched = update(&cell.header().state, |state| {
-            let plain = !state.has(State::AWAITED | State::DETACHED);
-            plain.then_some((state.0 | State::DONE) - State::ONE_REFERENCE)
-        });
-        if let Ok(before) = unwatched {
-            return cell.released(before);
+        let before = loop {
+            let finish = |state: State| {
+                let released = u64::from(!state.has(HEARD)) * State::ONE_REFERENCE;
+                (is_dropped || !state.has(State::DETACHED))
+                    .then_some((state.0 | State::DONE) - released)
+            };
+            match update(&cell.header().state, finish) {
+                Ok(before) => break before,
+                Err(_) => drop_result(),
+            }
+            is_dropped = true;
+        };
+        match before.has(HEARD) {
+            true => cell.announce(before, runner),
+            false => cell.released(before),
         }
+    }
+}
 
-        let header = cell.header();
-        let attached =
-            |state: State| (!state.has(State::DETACHED)).then_some(state.0 | State::DONE);
-        if update(&header.state, attached).is_ok() {
-            let waker = header.waiters.lock().receiver.take();
-            runner.contain(|| waker.into_iter().for_each(Waker::wake));
-        } else {
-            // SAFETY: this is the claim, and `DONE` is not set.
-            unsafe { cell.cell().drop_result(runner) };
-            header.state.fetch_or(State::DONE, AcqRel);
+impl CellRef {
+    /// For the one who has set `DONE`, in an update from `before`.
+    fn announce(self, before: State, runner: &dyn Runner) {
+        let header = self.header();
+        // SAFETY: `AWAITED` was set as this thread set `DONE`, so the waker belongs to it.
+        let take_waker = || header.receiver.with_mut(|waker| unsafe { (*waker).take() });
+        let receiver = before.has(State::AWAITED).then(take_waker).flatten();
+        if before.has(State::WATCHED) {
+            let opener = header
+                .waiters
+                .lock()
+                .as_mut()
+                .and_then(|it| it.opener.take());
+            opener.into_iter().for_each(Waker::wake);
+            runner.contain(|| self.cell().announce());
         }
-        runner.contain(|| cell.cell().announce());
+        // First, so that the receiver is the last and keeps the cell's memory on its own core.
+        drop(self);
+        runner.contain(|| receiver.into_iter().for_each(Waker::wake));
     }
 }

@@ -106,16 +106,45 @@ impl<T> Receiver<T> {
         }
         // SAFETY: the cell is alive and begins with a `Front<T>`.
         let front = unsafe { self.cell.0.cast::<Front<T>>().as_ref() };
+        front
+            .header
+            .successor
+            .prefetch_for_write(size_of::<Front<T>>());
         // SAFETY: after `DONE` the result belongs to the receiver, which is borrowed exclusively.
         front.result.with_mut(|slot| unsafe { (*slot).take() })
     }
 
     /// Has `waker` woken when the result arrives. Look for the result again afterwards.
-    pub(crate) fn register(&self, waker: Waker) {
+    #[inline]
+    pub(crate) fn register(&mut self, waker: Waker) {
         let header = self.cell.header();
-        let replaced = header.waiters.lock().receiver.replace(waker);
-        header.state.fetch_or(State::AWAITED, AcqRel);
-        drop(replaced);
+        let unless_done = |change: fn(u64) -> u64| {
+            update(&header.state, |it| {
+                (!it.has(State::DONE)).then(|| change(it.0))
+            })
+            .is_ok()
+        };
+        if header.state().has(State::AWAITED) && !unless_done(|it| it & !State::AWAITED) {
+            return;
+        }
+        // SAFETY: `AWAITED` is clear, so the waker belongs to the receiver, borrowed exclusively.
+        let swap = |waker| {
+            header
+                .receiver
+                .with_mut(|slot| unsafe { slot.replace(waker) })
+        };
+        let _replaced = swap(Some(waker));
+        if !unless_done(|it| it | State::AWAITED) {
+            drop(swap(None));
+        }
+    }
+
+    /// Gives up the result of a task that has not been sent yet, but not the cell.
+    #[inline]
+    pub(crate) fn detach(self) -> CellRef {
+        let cell = CellRef(ManuallyDrop::new(self).cell.0);
+        cell.header().state.fetch_or(State::DETACHED, AcqRel);
+        cell
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) use claim::{CellRef, Claimed};
 pub(crate) use ends::{Receiver, Ticket};
 pub(crate) use state::Claim;
 
+use super::block::{Block, Successor};
 use super::{Body, Fate, Incident, JoinError, PoolId, Runner};
 use crate::sync::Ordering::{AcqRel, Acquire};
 use crate::sync::{AtomicU64, Mutex, UnsafeCell, thread};
@@ -48,22 +49,33 @@ impl Watcher for () {
     const LISTENS: bool = false;
 }
 
+/// Few tasks have any.
 #[derive(Default)]
 struct Waiters {
-    receiver: Option<Waker>,
+    /// Of the scope that the task is in.
+    opener: Option<Waker>,
     /// The thread that runs the closure, once it has slept interruptibly.
     sleeper: Option<thread::Thread>,
     shared: Weak<CellRef>,
 }
 
+/// What every task needs comes last, next to its result and its closure.
+#[repr(C)]
 pub(crate) struct Header {
-    state: AtomicU64,
-    waiters: Mutex<Waiters>,
+    waiters: Mutex<Option<Box<Waiters>>>,
     /// Of a delayed task, in its pool's schedule. It is read and written under the lock of that.
     position: std::sync::atomic::AtomicUsize,
+    /// See [`State::AWAITED`].
+    receiver: UnsafeCell<Option<Waker>>,
+    successor: Successor,
+    state: AtomicU64,
 }
 
 impl Header {
+    fn with_waiters<R>(&self, f: impl FnOnce(&mut Waiters) -> R) -> R {
+        f(self.waiters.lock().get_or_insert_default())
+    }
+
     #[inline]
     fn state(&self) -> State {
         State(self.state.load(Acquire))
@@ -75,7 +87,7 @@ impl Header {
 
     /// Has an interrupt unpark the calling thread.
     pub(crate) fn unpark_on_interrupt(&self) {
-        self.waiters.lock().sleeper = Some(thread::current());
+        self.with_waiters(|it| it.sleeper = Some(thread::current()));
     }
 }
 
@@ -130,6 +142,10 @@ impl<F, T, W: Watcher> Cell<F, T, W> {
 
 impl<F: Body<T>, T, W: Watcher> Erased for Cell<F, T, W> {
     unsafe fn run(&self, runner: &dyn Runner) {
+        self.front
+            .header
+            .successor
+            .prefetch_for_write(size_of::<Self>());
         if self.watcher.is_cancelled() {
             runner.report(Incident::Skipped(Fate::Cancelled));
             // SAFETY: the caller holds the claim.
@@ -177,7 +193,7 @@ where
 ///
 /// # Safety
 ///
-/// The borrows last until `watcher` is told `done`. From then on the cell holds no `F`, and a `T`
+/// The borrows last until the cell [is done](CellRef::is_done). From then on the cell holds no `F`, and a `T`
 /// only for the receiver, whose type keeps it within the borrows.
 #[inline]
 pub(crate) unsafe fn new_borrowing<'a, F, T, W>(
@@ -190,21 +206,25 @@ where
     T: Send + 'a,
     W: Watcher,
 {
-    let flags = u64::from(W::LISTENS) * State::AWAITED + u64::from(W::BORROWS) * State::BORROWS;
-    let header = Header {
-        state: AtomicU64::new(State(flags + 2 * State::ONE_REFERENCE).with_owner(owner).0),
-        waiters: Mutex::default(),
-        position: 0.into(),
-    };
-    let result = UnsafeCell::new(None);
-    let cell: Box<dyn Erased + 'a> = Box::new(Cell {
-        front: Front::<T> { header, result },
-        closure: UnsafeCell::new(Some(closure)),
-        watcher,
+    let flags = u64::from(W::LISTENS) * State::WATCHED + u64::from(W::BORROWS) * State::BORROWS;
+    let cell = Block::new(|successor| {
+        let header = Header {
+            waiters: Mutex::default(),
+            position: 0.into(),
+            receiver: UnsafeCell::new(None),
+            successor,
+            state: AtomicU64::new(State(flags + 2 * State::ONE_REFERENCE).with_owner(owner).0),
+        };
+        let result = UnsafeCell::new(None);
+        Cell {
+            front: Front::<T> { header, result },
+            closure: UnsafeCell::new(Some(closure)),
+            watcher,
+        }
     });
+    let cell: NonNull<dyn Erased + 'a> = cell.into_raw();
     // SAFETY: only the lifetime changes, and the caller answers for that.
-    let cell: Box<dyn Erased> = unsafe { mem::transmute(cell) };
-    let cell = NonNull::from(Box::leak(cell));
+    let cell: NonNull<dyn Erased> = unsafe { mem::transmute(cell) };
     let receiver = Receiver {
         cell: ManuallyDrop::new(CellRef(cell)),
         _result: PhantomData,

@@ -38,7 +38,8 @@ impl State {
     pub(super) const DONE: u64 = 1 << 3;
     /// The receiver is gone, so whoever finishes drops the result. Never set after `DONE`.
     pub(super) const DETACHED: u64 = 1 << 4;
-    /// A waker or a watcher must be told of `DONE`.
+    /// The receiver has left its waker, which belongs to whoever sets `DONE`. Without this flag it
+    /// belongs to the receiver. It does not change after `DONE`.
     pub(super) const AWAITED: u64 = 1 << 5;
     /// The running closure was asked to stop.
     pub(super) const INTERRUPTED: u64 = 1 << 6;
@@ -47,7 +48,9 @@ impl State {
     /// The handle claimed the closure while a pool owned the task, which that pool counts as a
     /// tombstone until it leaves.
     pub(super) const TOMBSTONE: u64 = 1 << 8;
-    pub(super) const ONE_REFERENCE: u64 = 1 << 9;
+    /// A group, or the opener of a scope, must be told of `DONE`.
+    pub(super) const WATCHED: u64 = 1 << 9;
+    pub(super) const ONE_REFERENCE: u64 = 1 << 10;
     const OWNER_SHIFT: u32 = 16;
 
     #[inline]

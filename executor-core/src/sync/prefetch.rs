@@ -14,3 +14,14 @@ pub fn prefetch_for_write<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// Asks the processor to get the cache line at `address` ready for reading.
+#[inline]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: the instruction accesses no memory and never faults.
+    unsafe {
+        std::arch::asm!("prefetcht0 [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}

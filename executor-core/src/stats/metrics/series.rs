@@ -1,4 +1,4 @@
-//! Reporting to the `metrics` facade.
+//! A pool's series in the `metrics` facade.
 //!
 //! An exporter may drop a series that has been idle, and its old handle then leads nowhere. So a
 //! series is registered again before it is written, and a gauge is given its whole value.
@@ -6,13 +6,14 @@
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use arc_swap::ArcSwap;
 use metrics::{Counter, Gauge, Histogram, Key, Label, Metadata, Recorder, with_recorder};
 
-use super::{Event, Level};
-use crate::task::Fate;
+use super::Batch;
+use crate::stats::{Level, Levels};
+use crate::task::{Fate, Times};
 
 /// In the order of [`Fate`].
 const FATES: [&str; Fate::COUNT] = [
@@ -98,7 +99,7 @@ impl<H> Series<H> {
 
 type Gauges<T> = [T; 7];
 
-pub(super) struct Metrics {
+pub(super) struct Registered {
     recorder: usize,
     built: Instant,
     attempts: Series<Counter>,
@@ -141,8 +142,8 @@ fn describe(recorder: &dyn Recorder) {
     }
 }
 
-impl Metrics {
-    pub(super) fn register(pool: &str) -> Self {
+impl Registered {
+    pub(super) fn new(pool: &str) -> Self {
         let (recorder, label) = (with_recorder(address), Label::new("pool", pool.to_owned()));
         let counter: Register<_> = |it, key| it.register_counter(key, &METADATA);
         let gauge: Register<_> = |it, key| it.register_gauge(key, &METADATA);
@@ -181,51 +182,39 @@ impl Metrics {
         series.registered.load(Acquire) < now && with_recorder(renew)
     }
 
-    pub(super) fn time(&self, wait: Duration, run: Duration) {
-        let now = self.now();
-        for (series, time) in self.times.iter().zip([wait, run]) {
+    pub(super) fn time(&self, tasks: &[Times]) {
+        let (now, parts): (_, [fn(&Times) -> u64; 2]) = (self.now(), [|it| it.wait, |it| it.run]);
+        for (series, part) in self.times.iter().zip(parts) {
             self.renew(series, now);
-            series.handle.load().record(time);
+            let histogram = series.handle.load();
+            (tasks.iter()).for_each(|task| histogram.record(part(task) as f64 / 1e9));
         }
     }
 
-    pub(super) fn publish(&self, event: Event<'_>, read: &dyn Fn(Level) -> usize) {
-        use Level::{Capacity, CoreThreads, MaxThreads, Queued, Scheduled, Threads};
-
+    pub(super) fn publish(&self, batch: &Batch, pool: &dyn Levels) {
         let now = self.now();
-        let count = |series: &Series<Counter>, more| {
+        let counts = [
+            (&self.attempts, batch.attempts),
+            (&self.failed_starts, batch.failed_starts),
+            (&self.stray_panics, batch.stray_panics),
+            (&self.missed_ticks, batch.missed_ticks),
+        ];
+        let counts = counts.into_iter().chain(self.fates.iter().zip(batch.fates));
+        for (series, more) in counts.filter(|(_, more)| *more > 0) {
             self.renew(series, now);
             series.handle.load().increment(more);
-        };
-        match event {
-            Event::Queued | Event::Submitted => count(&self.attempts, 1),
-            Event::Settled(fate) | Event::Ran(_, fate) => {
-                return count(&self.fates[fate as usize], 1);
-            }
-            Event::Active(_, Some(_)) => self.add(ACTIVE, 1, now),
-            Event::Active(_, None) => return self.add(ACTIVE, -1, now),
-            Event::FailedStart => count(&self.failed_starts, 1),
-            Event::StrayPanic => count(&self.stray_panics, 1),
-            Event::MissedTicks(ticks) => return count(&self.missed_ticks, ticks),
-            Event::Changed | Event::Scheduled => {}
         }
-        let levels: &[Level] = match event {
-            Event::Scheduled => &[Scheduled],
-            Event::Changed => &[
-                Threads,
-                Queued,
-                Scheduled,
-                CoreThreads,
-                MaxThreads,
-                Capacity,
-            ],
-            _ => &[Threads, Queued],
-        };
-        for &level in levels {
+        if let Some(change) = batch.active {
+            self.add(ACTIVE, change, now);
+        }
+        for level in Level::ALL
+            .into_iter()
+            .filter(|it| batch.levels & it.bit() != 0)
+        {
             // Again if the pool has moved on, so that a slow thread's old reading does not stand.
             let mut published = None;
             for _ in 0..3 {
-                let (gauge, value) = (level as usize, read(level).min(UNBOUNDED) as i64);
+                let (gauge, value) = (level as usize, pool.level(level).min(UNBOUNDED) as i64);
                 if published.replace(value) == Some(value) {
                     break;
                 }
@@ -243,7 +232,8 @@ impl Metrics {
                 (series.handle.load()).set(if is_unbounded {
                     f64::INFINITY
                 } else {
-                    latest as f64
+                    // Two batches of one worker may be published in either order.
+                    latest.max(0) as f64
                 });
                 latest = total.load(SeqCst);
             }

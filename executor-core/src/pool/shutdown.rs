@@ -310,7 +310,9 @@ impl Shared {
         if !self.census().is_running() && self.is_drained() && self.control.begin_tidying() {
             let _visit = self.roster.visit();
             self.record(Event::Changed);
-            self.flush();
+            // The limit is for a recorder that ends the pool from within a flush.
+            self.monitor
+                .flush(self, Deadline::after(Duration::from_secs(1)));
             let hook = self.on_termination.lock().take();
             self.contain(|| hook.into_iter().for_each(|hook| hook()));
             self.control.advance(RunState::Terminated);

@@ -220,7 +220,8 @@ fn compare(queue: Box<dyn WorkQueue>, is_fair: bool, seed: u64) {
 watched_tests! {
     fn keys_and_timers_match_the_model() {
         for (seed, capacity) in (0..).step_by(10).zip([1, 2, 3, 6]) {
-            (seed..).zip(every_storing_queue(capacity)).for_each(|(seed, it)| compare(it, false, seed));
+            let queues = every_storing_queue(capacity).into_iter().filter(|it| keeps_order(&**it));
+            (seed..).zip(queues).for_each(|(seed, it)| compare(it, false, seed));
             compare(Box::new(fair(2 * capacity)), true, seed + 9);
         }
     }

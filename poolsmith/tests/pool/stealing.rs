@@ -99,6 +99,23 @@ watched_tests! {
         assert!(pool.wait_idle(PATIENCE));
     }
 
+    fn a_loop_that_submits_jobs_and_then_itself_buries_none_of_them() {
+        fn step(pool: Submitter, steps: usize, waiting: Arc<AtomicUsize>) {
+            for waiting in vec![Arc::clone(&waiting); 3] {
+                assert!(waiting.fetch_add(1, SeqCst) < 3000, "the jobs pile up");
+                pool.execute(move || _ = waiting.fetch_sub(1, SeqCst)).unwrap();
+            }
+            let inner = pool.clone();
+            if steps > 1 {
+                pool.execute(move || step(inner, steps - 1, waiting)).unwrap();
+            }
+        }
+        let pool = unbounded(1);
+        step(pool.submitter(), 20_000, Arc::default());
+        assert!(pool.wait_idle(PATIENCE));
+        assert_fates!(pool, completed: 79_999);
+    }
+
     fn a_busy_key_takes_turns_with_another() {
         let (pool, log) = (unbounded(1), Log::new());
         let hold = occupy(&pool);
@@ -116,10 +133,10 @@ watched_tests! {
         thread::scope(|threads| {
             (0..40).for_each(|_| _ = threads.spawn(|| pool.try_execute(|| ()).unwrap()));
         });
-        fill(&pool);
+        while pool.try_execute(|| ()).is_ok() {}
         assert_eq!(pool.stats().queued, 1000);
         pool.set_queue_capacity(1003).unwrap();
-        fill(&pool);
+        while pool.try_execute(|| ()).is_ok() {}
         assert_eq!(pool.stats().queued, 1003);
     }
 

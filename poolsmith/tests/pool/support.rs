@@ -245,6 +245,11 @@ pub(crate) fn every_queue(capacity: usize) -> Vec<Box<dyn WorkQueue>> {
     queues
 }
 
+/// Whether tasks of one tag and priority come out in their order, whoever submits them.
+pub(crate) fn keeps_order(queue: &dyn WorkQueue) -> bool {
+    queue.name() != "stealing"
+}
+
 pub(crate) fn stealing(capacity: usize) -> StealingQueue {
     StealingQueue::bounded(capacity).unwrap()
 }

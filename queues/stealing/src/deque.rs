@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicIsize};
 use poolsmith_core::Task;
 use poolsmith_core::queue_tools::{SpinLock, prefetch_for_write};
 
+use crate::age::Age;
+
 /// A deque with room for more tasks than this shrinks when it is down to a quarter.
 const SMALL: usize = 4096;
 /// Tasks that a submitter queues in the time that a cache line takes to arrive.
@@ -48,8 +50,8 @@ pub(crate) struct Contents {
     pub(crate) tasks: VecDeque<Task>,
     /// Free slots, so that a task seldom touches the reserve.
     pub(crate) slots: isize,
-    /// The visits that have left the oldest task where it is.
-    pub(crate) passes: usize,
+    /// Only of a worker's own deque.
+    pub(crate) age: Age,
 }
 
 impl Contents {
@@ -65,6 +67,15 @@ impl Contents {
         let slot: *const Task = self.tasks.push_back_mut(task);
         prefetch_for_write(slot.wrapping_add(LOOK_AHEAD));
         Ok(())
+    }
+
+    /// Removes the task that the owner of the deque should run next.
+    #[inline]
+    pub(crate) fn pop_own(&mut self, reserve: &Reserve) -> Option<Task> {
+        match self.age.takes_oldest(self.tasks.len()) {
+            true => self.pop(reserve, VecDeque::pop_front),
+            false => self.pop(reserve, VecDeque::pop_back),
+        }
     }
 
     /// Removes a task with `remove`, and frees its slot.

@@ -1,19 +1,21 @@
 //! A work-stealing queue for `poolsmith`.
 #![forbid(unsafe_code)]
 
+mod age;
 mod deque;
 mod lane;
 mod thread;
 
 use std::collections::VecDeque;
 use std::ops::DerefMut;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 use poolsmith_core::queue_tools::take_spent;
 use poolsmith_core::{Capacity, CapacityError, Task, WorkQueue};
 
+use age::POLLS_PER_VISIT;
 use deque::{Contents, Deque, Reserve};
 use lane::Lane;
 use thread::Worker;
@@ -22,8 +24,6 @@ use thread::Worker;
 const PLACES: usize = u64::BITS as usize / 2;
 /// Once in so many polls, a worker serves the lanes first, and moves on to the next of them.
 const POLLS_PER_TURN: usize = 16;
-/// Once in so many polls, a worker looks for a task that has long been passed over.
-const POLLS_PER_VISIT: usize = 256;
 /// The most tasks that a thief takes at a time.
 const MOST_STOLEN: usize = 128;
 /// A submitter offers its CPU to the workers whenever it has got ahead of them by so many more tasks.
@@ -37,8 +37,8 @@ const NEAR_THE_TOP: usize = 8;
 ///
 /// A worker takes the newest of the tasks that it has submitted itself. When it has none, it steals
 /// the oldest of another worker, and then serves the lanes, each in its order. So the queue promises
-/// no order, but no task waits for ever: the lanes come first in one poll of 16, and now and then so
-/// does the oldest task of a deque.
+/// no order, but no task waits for ever: the lanes come first in one poll of 16, and now and then a
+/// deque is served from its old end.
 ///
 /// The capacity is exact, and can [change](poolsmith_core::ThreadPool::set_queue_capacity) while the
 /// pool runs. The slots of cancelled and expired tasks are reclaimed.
@@ -121,24 +121,24 @@ impl StealingQueue {
 
     #[inline]
     fn mark_used(&self, bit: usize) {
-        if self.used.load(Relaxed) & 1 << bit == 0 {
+        if self.used.load(Acquire) & 1 << bit == 0 {
             let _no_standstill = self.deques[0].lock();
-            self.used.fetch_or(1 << bit, Relaxed);
+            self.used.fetch_or(1 << bit, Release);
         }
     }
 
-    /// Where the calling thread puts this task. The next task of a key goes behind those of other
-    /// keys, or a busy key would keep its worker from them.
+    /// Where the calling thread puts this task, and whether it may yield then. The next task of a key
+    /// goes behind those of other keys, or a busy key would keep its worker from them. The pool holds
+    /// a lock as it offers such a task.
     #[inline]
-    fn entrance(&self, task: &Task) -> &Deque {
-        match Worker::of(self.number).filter(|_| !task.has_key()) {
-            Some(worker) => &self.deques[worker.index % PLACES],
-            None => {
-                let lane = thread::number() % PLACES;
-                self.mark_used(PLACES + lane);
-                &self.lanes[lane].tail
-            }
+    fn entrance(&self, task: &Task) -> (&Deque, bool) {
+        let has_key = task.has_key();
+        if let Some(worker) = Worker::of(self.number).filter(|_| !has_key) {
+            return (&self.deques[worker.index % PLACES], false);
         }
+        let lane = thread::number() % PLACES;
+        self.mark_used(PLACES + lane);
+        (&self.lanes[lane].tail, !has_key)
     }
 
     /// Locks whatever may hold a task or a slot, so that the queue stands still.
@@ -192,13 +192,12 @@ impl StealingQueue {
         task
     }
 
-    /// Takes the oldest task of a deque, if that has been passed over for long enough.
+    /// Ages a deque, and takes its oldest task if that is due, since the owner may be blocked.
     fn visit(&self, skip: usize) -> Option<Task> {
-        let mut deque = self.deques[indices(self.used().0, skip).next()?].lock();
-        // Each such task begins another descent, which leaves tasks behind. So a longer deque waits
-        // longer, and a tree of n tasks takes about the square root of n slots.
-        deque.passes = (deque.passes + 1) % (deque.tasks.len() / 8 + 2);
-        (deque.passes == 0).then(|| deque.pop(&self.reserve, VecDeque::pop_front))?
+        let deque = &mut *self.deques[indices(self.used().0, skip).next()?].lock();
+        deque.age.visit(deque.tasks.len());
+        (deque.age.takes_oldest(deque.tasks.len()))
+            .then(|| deque.pop(&self.reserve, VecDeque::pop_front))?
     }
 
     /// Polls everywhere: when the worker has found nothing nearby, and at the start of each turn.
@@ -229,7 +228,7 @@ impl StealingQueue {
         (stolen.or_else(from_lane))
             .or_else(|| {
                 own.seems_filled()
-                    .then(|| own.lock().pop(&self.reserve, VecDeque::pop_back))?
+                    .then(|| own.lock().pop_own(&self.reserve))?
             })
             .or_else(steal)
     }
@@ -237,11 +236,12 @@ impl StealingQueue {
 
 impl WorkQueue for StealingQueue {
     fn offer(&self, task: Task) -> Result<(), Task> {
-        let mut entrance = self.entrance(&task).lock();
+        let (entrance, may_yield) = self.entrance(&task);
+        let mut entrance = entrance.lock();
         let offered = entrance.push(task, &self.reserve);
-        let is_far_ahead = entrance.tasks.len() % TASKS_PER_YIELD == TASKS_PER_YIELD - 1;
+        let is_far_ahead = entrance.tasks.len().is_multiple_of(TASKS_PER_YIELD);
         drop(entrance);
-        if is_far_ahead {
+        if is_far_ahead && may_yield && offered.is_ok() {
             std::thread::yield_now();
         }
         offered.or_else(|task| self.offer_beyond(task, 0))
@@ -250,7 +250,7 @@ impl WorkQueue for StealingQueue {
     /// Offers with an exact count, which takes every lock.
     #[cold]
     fn offer_beyond(&self, task: Task, extra: usize) -> Result<(), Task> {
-        let entrance = self.entrance(&task);
+        let (entrance, _) = self.entrance(&task);
         self.recount(|all| {
             let len: usize = all.iter().map(|(_, it)| it.tasks.len()).sum();
             let own = all.iter_mut().find(|it| std::ptr::eq(it.0, entrance));
@@ -274,7 +274,7 @@ impl WorkQueue for StealingQueue {
                 &self.lanes[worker.lane % PLACES].head,
             );
             if own.seems_filled() {
-                return own.lock().pop(&self.reserve, VecDeque::pop_back);
+                return own.lock().pop_own(&self.reserve);
             } else if head.seems_filled() {
                 return head.lock().pop(&self.reserve, VecDeque::pop_front);
             }
@@ -311,7 +311,9 @@ impl WorkQueue for StealingQueue {
     /// The oldest task of the submitter's own lane, or else of another.
     fn evict(&self, _newcomer: &Task) -> Option<Task> {
         let own = self.lanes[thread::number() % PLACES].poll(&self.reserve);
-        (own.or_else(|| self.poll_lanes())).or_else(|| self.steal(None, 0))
+        // Only a standstill is sure to find a task that a worker is moving.
+        let any = || self.recount(|all| all.iter_mut().find_map(|(_, it)| it.tasks.pop_front()));
+        own.or_else(|| self.poll_lanes()).or_else(any)
     }
 
     fn purge(&self) -> Vec<Task> {

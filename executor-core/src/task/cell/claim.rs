@@ -37,7 +37,10 @@ impl CellRef {
     /// Another reference. There are never more than a few.
     pub(crate) fn share(&self) -> Self {
         let before = State(self.header().state.fetch_add(State::ONE_REFERENCE, Relaxed));
-        debug_assert!(before.references() < 32);
+        // As in `Arc`, long before the count could overflow.
+        if before.references() > 512 {
+            std::process::abort();
+        }
         Self(self.0)
     }
 

@@ -51,7 +51,7 @@ impl State {
     /// A group, or the opener of a scope, must be told of `DONE`.
     pub(super) const WATCHED: u64 = 1 << 9;
     pub(super) const ONE_REFERENCE: u64 = 1 << 10;
-    const OWNER_SHIFT: u32 = 16;
+    const OWNER_SHIFT: u32 = 20;
 
     #[inline]
     pub(super) fn has(self, flag: u64) -> bool {
@@ -59,8 +59,8 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn references(self) -> u8 {
-        (self.0 as u16 / Self::ONE_REFERENCE as u16) as u8
+    pub(super) fn references(self) -> u64 {
+        self.0 % (1 << Self::OWNER_SHIFT) / Self::ONE_REFERENCE
     }
 
     #[inline]

@@ -60,6 +60,3 @@ pub(crate) const EVENTS_AT_ONCE: u32 = 256;
 /// The longest that such a batch waits. The docs of `Builder::metrics` give this number.
 #[cfg(feature = "metrics")]
 pub(crate) const PUBLISHING: Duration = Duration::from_millis(10);
-
-/// How long a map lets results pile up once it has to wait for one. Serves `map`.
-pub(crate) const MAP_PATIENCE: Duration = Duration::from_micros(100);

@@ -5,8 +5,6 @@ use std::iter::Fuse;
 use std::sync::Arc;
 
 use super::{Handle, TaskBuilder};
-use crate::heuristics::MAP_PATIENCE;
-use crate::pool;
 use crate::sync::Deadline;
 use crate::task::JoinError;
 
@@ -95,23 +93,10 @@ impl<I: Iterator, F, T> Window<I, F, T> {
             let f = self.returned.take().unwrap_or_else(|| Arc::clone(&self.f));
             self.tasks.push_back(send(f, item));
         }
-        let first = self.tasks.pop_front()?;
-        if !first.cell().is_done() {
-            self.keep_distance();
-        }
-        Some(first.join().map(|(result, f)| {
+        Some(self.tasks.pop_front()?.join().map(|(result, f)| {
             self.returned = Some(f);
             result
         }))
-    }
-
-    /// Waits briefly for half of the window. Waiting for each result in turn would take a cache line
-    /// from the worker that is about to write it, or a wake-up. A worker runs the task instead.
-    fn keep_distance(&mut self) {
-        let middle = self.tasks.len() / 2;
-        if middle > 0 && pool::current().is_none() {
-            self.tasks[middle].wait(Deadline::after(MAP_PATIENCE));
-        }
     }
 
     pub(super) fn size_hint(&self) -> (usize, Option<usize>) {

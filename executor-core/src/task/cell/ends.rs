@@ -106,10 +106,7 @@ impl<T> Receiver<T> {
         }
         // SAFETY: the cell is alive and begins with a `Front<T>`.
         let front = unsafe { self.cell.0.cast::<Front<T>>().as_ref() };
-        front
-            .header
-            .successor
-            .prefetch_for_write(size_of::<Front<T>>());
+
         // SAFETY: after `DONE` the result belongs to the receiver, which is borrowed exclusively.
         front.result.with_mut(|slot| unsafe { (*slot).take() })
     }

@@ -67,7 +67,6 @@ pub(crate) struct Header {
     position: std::sync::atomic::AtomicUsize,
     /// See [`State::AWAITED`].
     receiver: UnsafeCell<Option<Waker>>,
-    successor: Successor,
     state: AtomicU64,
 }
 
@@ -111,6 +110,7 @@ struct Cell<F, T, W> {
     front: Front<T>,
     closure: UnsafeCell<Option<F>>,
     watcher: W,
+    successor: Successor,
 }
 
 /// A cell with its types erased. The unsafe methods are for the holder of the claim alone, and none
@@ -142,10 +142,7 @@ impl<F, T, W: Watcher> Cell<F, T, W> {
 
 impl<F: Body<T>, T, W: Watcher> Erased for Cell<F, T, W> {
     unsafe fn run(&self, runner: &dyn Runner) {
-        self.front
-            .header
-            .successor
-            .prefetch_for_write(size_of::<Self>());
+        self.successor.prefetch_for_write(size_of::<Self>());
         if self.watcher.is_cancelled() {
             runner.report(Incident::Skipped(Fate::Cancelled));
             // SAFETY: the caller holds the claim.
@@ -212,7 +209,6 @@ where
             waiters: Mutex::default(),
             position: 0.into(),
             receiver: UnsafeCell::new(None),
-            successor,
             state: AtomicU64::new(State(flags + 2 * State::ONE_REFERENCE).with_owner(owner).0),
         };
         let result = UnsafeCell::new(None);
@@ -220,6 +216,7 @@ where
             front: Front::<T> { header, result },
             closure: UnsafeCell::new(Some(closure)),
             watcher,
+            successor,
         }
     });
     let cell: NonNull<dyn Erased + 'a> = cell.into_raw();

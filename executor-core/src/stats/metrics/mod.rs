@@ -6,6 +6,7 @@
 mod series;
 
 use std::mem;
+use std::ops::DerefMut;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
@@ -106,7 +107,8 @@ impl Metrics {
         }
     }
 
-    #[inline(never)]
+    /// Inlined, since the kind of event is known where it happens.
+    #[inline(always)]
     pub(super) fn record(&self, event: Event<'_>, pool: &dyn Levels) {
         let mut stripe = self.stripes.mine().lock();
         match (&mut stripe.pending, event) {
@@ -119,27 +121,28 @@ impl Metrics {
                 }
             }
             (Some((batch, _)), _) => batch.add(event),
-            (None, _) => {
-                let begins_rush = stripe.begins_rush();
-                drop(stripe);
-                self.publish_at_once(event, pool);
-                if begins_rush
-                    && !self.is_planned.swap(true, SeqCst)
-                    && !pool.flush_after(PUBLISHING)
-                {
-                    self.flush(pool, Deadline::now());
-                }
-            }
+            (None, _) => self.publish_at_once(stripe, event, pool),
         }
     }
 
-    fn publish_at_once(&self, event: Event<'_>, pool: &dyn Levels) {
+    #[inline(never)]
+    fn publish_at_once(
+        &self,
+        mut stripe: impl DerefMut<Target = Stripe>,
+        event: Event<'_>,
+        pool: &dyn Levels,
+    ) {
+        let begins_rush = stripe.begins_rush();
+        drop(stripe);
         let mut batch = Batch::default();
         batch.add(event);
         self.contain(|| match event {
             Event::Timed(task) => self.series.time(&[task]),
             _ => self.series.publish(&batch, pool),
         });
+        if begins_rush && !self.is_planned.swap(true, SeqCst) && !pool.flush_after(PUBLISHING) {
+            self.flush(pool, Deadline::now());
+        }
     }
 
     /// Publishes all that is pending, and waits until `limit` for other threads that are doing so.

@@ -51,7 +51,7 @@ pub(crate) const BLOCKS_PER_BATCH: usize = if cfg!(loom) { 2 } else { 64 };
 /// Whoever uses a block prefetches the one that comes so many later. Serves the same.
 pub(crate) const BLOCKS_AHEAD: usize = 4;
 /// What the process keeps of unused blocks, beside those of each thread. The guide gives this number.
-pub(crate) const DEPOT_BYTES: usize = 768 << 10;
+pub(crate) const DEPOT_BYTES: usize = 640 << 10;
 
 /// A thread that has more events than this in a [`PUBLISHING`] period reports them to `metrics` in
 /// batches. Serves `observed` and `json`.

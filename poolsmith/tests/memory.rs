@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 use cap::Cap;
 use poolsmith::policy::Abort;
-use poolsmith::queue::{FairQueue, LinkedQueue, PriorityQueue, StealingQueue};
+use poolsmith::queue::{ArrayQueue, FairQueue, LinkedQueue, PriorityQueue, StealingQueue};
 use poolsmith::{Task, WorkQueue};
 
 #[allow(unused, reason = "each test binary uses a part of it")]
@@ -75,7 +75,7 @@ fn idle_keys_and_cancelled_timers_keep_next_to_nothing() {
 }
 
 fn a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size() {
-    let (pool, hold) = busy_pool(PriorityQueue::unbounded(), Abort);
+    let (pool, hold) = busy_pool(ArrayQueue::new(200_000).unwrap(), Abort);
     let before = HEAP.allocated();
     let mut handles = Vec::new();
     for n in 0..100_000 {
@@ -88,7 +88,6 @@ fn a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_
     assert!(pool.wait_idle(PATIENCE));
     let mut survivors = Vec::from_iter(handles.into_iter().step_by(500));
     survivors.shrink_to_fit();
-    drop(pool);
     let kept = HEAP.allocated().saturating_sub(before);
     assert!(kept < MEGABYTE, "{kept} bytes for 200 handles");
     let firsts = survivors.into_iter().map(|it| it.join().unwrap()[0]);
@@ -111,7 +110,6 @@ fn tenants_that_have_gone_are_forgotten() {
 #[test]
 fn memory_follows_the_live_tasks() {
     watched(|| {
-        // First, so that the blocks that the process keeps for reuse count against it.
         a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size();
         a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size();
         a_queue_that_drains_without_emptying_gives_back_its_peak();

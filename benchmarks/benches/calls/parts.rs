@@ -2,7 +2,9 @@
 
 use criterion::Criterion;
 use poolsmith::policy::{Abort, Block, CallerRuns, Discard, DiscardOldest};
-use poolsmith::queue::{ArrayQueue, LinkedQueue, PriorityQueue, SynchronousQueue};
+use poolsmith::queue::{
+    ArrayQueue, FairQueue, LinkedQueue, PriorityQueue, StealingQueue, SynchronousQueue,
+};
 use poolsmith::{RejectionPolicy, Task, WorkQueue};
 
 use crate::support::{CAPACITY, array, drain, tiny_unit, while_occupied};
@@ -10,10 +12,12 @@ use crate::support::{CAPACITY, array, drain, tiny_unit, while_occupied};
 pub(crate) fn queues(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("offer and poll");
     for backlog in [0, 50_000] {
-        let queues: [Box<dyn WorkQueue>; 4] = [
+        let queues: [Box<dyn WorkQueue>; 6] = [
             Box::new(ArrayQueue::new(65_536).unwrap()),
             Box::new(LinkedQueue::unbounded()),
             Box::new(PriorityQueue::unbounded()),
+            Box::new(FairQueue::unbounded()),
+            Box::new(StealingQueue::unbounded()),
             Box::new(SynchronousQueue::new()),
         ];
         for queue in queues

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use criterion::{Bencher, Criterion};
-use poolsmith::queue::LinkedQueue;
+use poolsmith::queue::{LinkedQueue, StealingQueue};
 use poolsmith::{ThreadPool, presets};
 
 use crate::support::{array, blocking, flood, tiny, tiny_unit, while_occupied};
@@ -48,17 +48,22 @@ pub(crate) fn handles(criterion: &mut Criterion) {
         flood(b, &pool, |id| drop(pool.submit(tiny(id)).unwrap()))
     });
 
-    let nested = Arc::new(blocking(LinkedQueue::unbounded()).build().unwrap());
-    group.bench_function("nested join", |b| {
-        in_batches(b, 4096, || {
+    for builder in [
+        blocking(LinkedQueue::unbounded()),
+        blocking(StealingQueue::unbounded()),
+    ] {
+        let nested = Arc::new(builder.build().unwrap());
+        let root = || {
             let inner = Arc::clone(&nested);
             nested
                 .submit(move || fork_and_join(&inner, 4096))
                 .unwrap()
                 .join()
                 .unwrap();
-        });
-    });
+        };
+        let name = format!("nested join/{}", nested.settings().queue);
+        group.bench_function(name, |b| in_batches(b, 4096, root));
+    }
 
     let stuck = presets::single().build().unwrap();
     for size in [10, 30_000] {
@@ -108,6 +113,13 @@ pub(crate) fn batches(criterion: &mut Criterion) {
         });
         bench("map", &|| {
             pool.map(0..size, |id| tiny(id)())
+                .for_each(|it| _ = it.unwrap())
+        });
+        bench("map in chunks", &|| {
+            let chunks = (0..size)
+                .step_by(100)
+                .map(|first| first..size.min(first + 100));
+            pool.map(chunks, |ids| Vec::from_iter(ids.map(|id| tiny(id)())))
                 .for_each(|it| _ = it.unwrap())
         });
         bench("scope.map", &|| {

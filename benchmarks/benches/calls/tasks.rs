@@ -10,7 +10,7 @@ use poolsmith::queue::{
     ConcurrentQueue, CrossbeamQueue, FairQueue, FlumeQueue, LinkedQueue, PriorityQueue,
     StealingQueue, SynchronousQueue,
 };
-use poolsmith::{Builder, Growth, Recorder};
+use poolsmith::{Builder, Growth, Recorder, ThreadPool};
 
 use crate::support::{CAPACITY, WORKERS, array, blocking, drain, flood, tiny_unit};
 
@@ -76,6 +76,15 @@ pub(crate) fn execute(criterion: &mut Criterion) {
     }
 }
 
+fn capturing<const WORDS: usize>(criterion: &mut Criterion, pool: &ThreadPool) {
+    criterion.bench_function(&format!("task/{} bytes", 8 * WORDS), |b| {
+        flood(b, pool, |id| {
+            let data = [id; WORDS];
+            pool.execute(move || _ = black_box(data)).unwrap();
+        });
+    });
+}
+
 pub(crate) fn options(criterion: &mut Criterion) {
     let pool = array().build().unwrap();
     criterion.bench_function("task/deadline", |b| {
@@ -97,12 +106,8 @@ pub(crate) fn options(criterion: &mut Criterion) {
             });
         });
     }
-    criterion.bench_function("task/200 bytes", |b| {
-        flood(b, &pool, |id| {
-            let data = [id; 25];
-            pool.execute(move || _ = black_box(data)).unwrap();
-        });
-    });
+    capturing::<25>(criterion, &pool);
+    capturing::<250>(criterion, &pool);
 
     let pool = Arc::new(blocking(LinkedQueue::unbounded()).build().unwrap());
     criterion.bench_function("task/from a worker", |b| {

@@ -65,18 +65,24 @@ fn compare(options: &Options, rows: &[Row], scale: Scale) -> Result<()> {
     let start = Instant::now();
     let entrants = available(options.entrants())?;
     let mut runner = Runner::new(options.rounds.into(), scale, options.baseline.clone());
-    let mut sections = Vec::new();
-    for row in rows {
-        let cases = row.cases.iter().map(|case| runner.measure(case, &entrants));
-        let section = Section {
-            title: row.title,
-            cases: cases.collect::<Result<_>>()?,
-        };
-        tables::print_comparisons(&section);
-        if options.verbose {
-            tables::print_every_pool(&section);
+    let mut sections: Vec<Section> = Vec::new();
+    for run in 1..=options.runs {
+        for (at, row) in rows.iter().enumerate() {
+            let cases = row.cases.iter().map(|case| runner.measure(case, &entrants));
+            let (title, cases) = (row.title, cases.collect::<Result<Vec<_>>>()?);
+            match sections.get_mut(at) {
+                Some(section) => {
+                    (section.cases.iter_mut().zip(cases)).for_each(|(all, one)| all.add(one))
+                }
+                None => sections.push(Section { title, cases }),
+            }
+            if run == options.runs {
+                tables::print_comparisons(&sections[at]);
+                if options.verbose {
+                    tables::print_every_pool(&sections[at]);
+                }
+            }
         }
-        sections.push(section);
     }
     tables::print_total(&sections);
     if let Some(path) = options.csv_path(&entrants) {

@@ -31,6 +31,9 @@ pub(crate) struct Options {
     /// Samples of each pool in each case
     #[arg(long, default_value_t = ROUNDS, value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) rounds: u16,
+    /// Go through all cases this many times, and give the median of the runs
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) runs: u16,
     /// The length of a sample, in milliseconds
     #[arg(long, default_value_t = MILLIS, value_parser = clap::value_parser!(u64).range(1..=2000))]
     pub(crate) millis: u64,

@@ -11,6 +11,7 @@ use crate::case::{Allocator, Case, Load, Service, Setting};
 use crate::foreign::{Language, Sampler};
 use crate::machine::{Arrangement, benchmark_at, this_program};
 use crate::pools::{Entrant, OURS, Runtime};
+use crate::statistics::Spread;
 use crate::trial::{MIMALLOC, Scale};
 
 /// Unmeasured running for a new JVM, and then for each case, whose branches it must recompile.
@@ -27,6 +28,21 @@ pub(crate) struct Series {
 pub(crate) struct Measured {
     pub(crate) case: Case,
     pub(crate) series: Vec<Series>,
+    /// In each run.
+    rounds: usize,
+}
+
+impl Measured {
+    pub(crate) fn add(&mut self, run: Self) {
+        (self.series.iter_mut().zip(run.series))
+            .for_each(|(all, one)| all.values.extend(one.values));
+    }
+
+    /// Of a value for each round. With several runs, it is of their medians.
+    pub(crate) fn spread(&self, values: &[f64]) -> Spread {
+        let medians = Vec::from_iter(values.chunks(self.rounds).map(|run| Spread::of(run).median));
+        Spread::of(if medians.len() > 1 { &medians } else { values })
+    }
 }
 
 pub(crate) struct Runner {
@@ -81,7 +97,11 @@ impl Runner {
             order.rotate_left(1);
         }
         let case = case.clone();
-        Ok(Measured { case, series })
+        Ok(Measured {
+            case,
+            series,
+            rounds,
+        })
     }
 
     fn warm_up(&mut self, case: &Case, language: Language, pool: &'static str) -> Result<()> {

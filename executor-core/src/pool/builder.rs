@@ -223,6 +223,10 @@ impl Builder {
     /// Every series has the label `pool`, which is the pool's [name](Self::name). Pools with one
     /// name add up. A series that an exporter has dropped as idle comes back when it is next written.
     ///
+    /// Each event is reported at once, unless a thread has more than about 5,000 tasks a second. They
+    /// then go out in batches, at most 10 ms late and partly from the pool's timer thread. The figures
+    /// are exact once [`wait_idle`](crate::ThreadPool::wait_idle) returns or the pool has terminated.
+    ///
     /// | Series | Kind |
     /// |---|---|
     /// | `poolsmith_attempts_total` | counter |

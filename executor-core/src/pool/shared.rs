@@ -200,6 +200,10 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         registry::unregister(self.id);
+        // A model may drop a pool when its own statics are gone.
+        if !cfg!(loom) {
+            block::free_spares();
+        }
     }
 }
 

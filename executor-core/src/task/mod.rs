@@ -35,7 +35,7 @@ pub struct TaskInfo {
 
 /// A closure that has not run yet, with its priority, tag, deadline and key.
 ///
-/// A closure of up to 40 bytes is stored without an allocation. Dropping a task resolves its
+/// A closure of up to 40 bytes is stored in the task itself. Dropping a task resolves its
 /// [`Handle`](crate::Handle), if it has one.
 #[repr(C)] // For the vtable to come last.
 pub struct Task {

@@ -40,8 +40,11 @@ pub(super) fn fitted<P: Offload, B: Pool + 'static>(
         24 => Box::new(bare(pool)),
         48 => Box::new(Padded::<P, 3>(pool)),
         72 => Box::new(Padded::<P, 6>(pool)),
+        104 => Box::new(Padded::<P, 10>(pool)),
         168 => Box::new(Padded::<P, 18>(pool)),
+        296 => Box::new(Padded::<P, 34>(pool)),
         520 => Box::new(Padded::<P, 62>(pool)),
+        1000 => Box::new(Padded::<P, 122>(pool)),
         bytes => unreachable!("no closure has {bytes} bytes"),
     }
 }

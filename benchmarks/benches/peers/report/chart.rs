@@ -43,7 +43,7 @@ pub(crate) fn svg(sections: &[Section]) -> String {
     }
     let height = (y + 2.5 * LINE).round();
     let title = "How many times better Poolsmith is than the best peer";
-    let key = "Dot: median ratio. Line: range over rounds. Black tick: target. \
+    let key = "Dot: median ratio. Line: range over rounds or runs. Black tick: target. \
                Blue: met. Hollow orange: missed. Grey: no target. p: producers. w: workers.";
     let document = Document::new()
         .set("viewBox", (0.0, 0.0, WIDTH, height))

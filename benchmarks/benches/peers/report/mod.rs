@@ -44,7 +44,7 @@ struct Comparison {
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Met,
-    /// The median misses the target, but some round met it.
+    /// The median misses the target, but some round or run met it.
     MissedWithinSpread,
     Missed,
 }
@@ -62,7 +62,7 @@ impl Comparison {
             .expect("ours always runs");
         let ratios = |peer: &Series| {
             let pairs = peer.values.iter().zip(&ours.values);
-            Spread::of(&Vec::from_iter(pairs.map(|(peer, ours)| peer / ours)))
+            measured.spread(&Vec::from_iter(pairs.map(|(peer, ours)| peer / ours)))
         };
         let is_timed = measured.case.load.is_timed();
         let rank = |peer: &Series| {
@@ -79,8 +79,8 @@ impl Comparison {
         Self {
             label: measured.case.label(),
             check,
-            ours: Spread::of(&ours.values),
-            peer: best.map(|best| (best.pool, Spread::of(&best.values))),
+            ours: measured.spread(&ours.values),
+            peer: best.map(|best| (best.pool, measured.spread(&best.values))),
             ratio,
         }
     }

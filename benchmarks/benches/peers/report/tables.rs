@@ -43,7 +43,7 @@ pub(crate) fn print_every_pool(section: &Section) {
         for series in &measured.series {
             let (label, figure) = (
                 measured.case.label(),
-                with_range(Spread::of(&series.values)),
+                with_range(measured.spread(&series.values)),
             );
             println!(
                 "| {label} | {} | {} | {figure} |",
@@ -58,7 +58,9 @@ pub(crate) fn print_total(sections: &[Section]) {
     let verdicts: Vec<_> = lines.filter_map(|line| line.verdict()).collect();
     let met = verdicts.iter().filter(|&&verdict| verdict == Verdict::Met);
     println!("\n{} of {} targets met.", met.count(), verdicts.len());
-    println!("Figures are medians, with the range over rounds. A ratio above 1 favours Poolsmith.");
+    println!(
+        "Figures are medians, with the range over rounds, or over runs if there were several. A ratio above 1 favours Poolsmith."
+    );
 }
 
 pub(crate) fn csv(sections: &[Section]) -> Result<Vec<u8>> {
@@ -68,7 +70,7 @@ pub(crate) fn csv(sections: &[Section]) -> Result<Vec<u8>> {
     for measured in sections.iter().flat_map(|section| &section.cases) {
         let case = &measured.case;
         for series in &measured.series {
-            let Spread { median, min, max } = Spread::of(&series.values);
+            let Spread { median, min, max } = measured.spread(&series.values);
             writer.serialize((
                 (
                     case.row,

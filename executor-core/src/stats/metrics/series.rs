@@ -183,8 +183,9 @@ impl Registered {
     }
 
     pub(super) fn time(&self, tasks: &[Times]) {
-        let (now, parts): (_, [fn(&Times) -> u64; 2]) = (self.now(), [|it| it.wait, |it| it.run]);
-        for (series, part) in self.times.iter().zip(parts) {
+        let (now, [waits, runs]) = (self.now(), &self.times);
+        let (wait, run) = (|it: &Times| it.wait, |it: &Times| it.run);
+        for (series, part) in [(waits, wait as fn(&Times) -> u64), (runs, run)] {
             self.renew(series, now);
             let histogram = series.handle.load();
             (tasks.iter()).for_each(|task| histogram.record(part(task) as f64 / 1e9));

@@ -12,7 +12,7 @@ use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
-pub(crate) use spares::hand_in;
+pub(crate) use spares::{free_spares, hand_in};
 
 use crate::sync::{prefetch, prefetch_for_write};
 

@@ -163,3 +163,9 @@ pub(crate) fn hand_in() {
         }
     });
 }
+
+/// Frees the depot's blocks and the calling thread's, so that a pool that is gone leaves none behind.
+pub(crate) fn free_spares() {
+    _ = SHELVES.try_with(|shelves| shelves.try_borrow_mut().map(|mut it| it.take()));
+    let _depot = mem::take(&mut *DEPOT.lock());
+}

@@ -124,11 +124,9 @@ impl<T> Receiver<T> {
         if header.state().has(State::AWAITED) && !unless_done(|it| it & !State::AWAITED) {
             return;
         }
-        // SAFETY: `AWAITED` is clear, so the waker belongs to the receiver, borrowed exclusively.
         let swap = |waker| {
-            header
-                .receiver
-                .with_mut(|slot| unsafe { slot.replace(waker) })
+            // SAFETY: `AWAITED` is clear, so the waker belongs to the receiver, borrowed exclusively.
+            (header.receiver).with_mut(|slot| unsafe { slot.replace(waker) })
         };
         let _replaced = swap(Some(waker));
         if !unless_done(|it| it | State::AWAITED) {

@@ -109,11 +109,9 @@ fn tenants_that_have_gone_are_forgotten() {
 
 #[test]
 fn memory_follows_the_live_tasks() {
-    watched(|| {
-        a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size();
-        a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size();
-        a_queue_that_drains_without_emptying_gives_back_its_peak();
-        idle_keys_and_cancelled_timers_keep_next_to_nothing();
-        tenants_that_have_gone_are_forgotten();
-    });
+    watched(a_few_handles_from_a_burst_of_large_closures_keep_little_more_than_their_own_size);
+    watched(a_few_survivors_among_cancelled_tasks_keep_little_more_than_their_own_size);
+    watched(a_queue_that_drains_without_emptying_gives_back_its_peak);
+    watched(idle_keys_and_cancelled_timers_keep_next_to_nothing);
+    watched(tenants_that_have_gone_are_forgotten);
 }

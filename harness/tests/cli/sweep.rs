@@ -27,7 +27,7 @@ fn the_built_in_plan_covers_every_queue_with_every_policy() {
         .iter()
         .map(|row| (row.text("queue"), row.text("policy")))
         .collect();
-    assert_eq!((rows.len(), pairs.len()), (40, 40));
+    assert_eq!((rows.len(), pairs.len()), (45, 45));
     rows.iter().for_each(|row| row.assert_balanced());
 }
 

@@ -11,7 +11,7 @@ use poolsmith_core::queue_tools::{SpinLock, prefetch_for_write};
 use crate::age::Age;
 
 /// A deque with room for more tasks than this shrinks when it is down to a quarter.
-const SMALL: usize = 2048;
+const SMALL: usize = 3072;
 /// Tasks that a submitter queues in the time that a cache line takes to arrive.
 const LOOK_AHEAD: usize = 16;
 /// The most slots that go to or from the [`Reserve`] at a time.

@@ -104,6 +104,15 @@ fn a_small_execute_allocates_nothing_and_others_use_their_memory_again() {
         cost(&pool, || urgent.try_execute(capturing::<40>()).unwrap()),
         none
     );
+    let refusing = ThreadPool::builder(ArrayQueue::new(1).unwrap(), Abort)
+        .build()
+        .unwrap();
+    refusing.shutdown();
+    assert_eq!(
+        cost(&refusing, || _ = refusing.execute(|| ()).unwrap_err()),
+        none
+    );
+
     let (name, late) = (pool.task().name("it"), pool.task().start_within(PATIENCE));
     let reusing: [&dyn Fn(); 6] = [
         &|| _ = pool.execute(capturing::<41>()).unwrap(),

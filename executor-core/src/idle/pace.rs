@@ -89,6 +89,9 @@ impl Meter {
         let took = now - mem::replace(&mut self.began, now);
         let behind = !mem::take(&mut self.ran_dry) || source.has_blocked_submitter();
         (self.tasks, self.backlog) = (0, self.backlog.saturating_sub(WINDOW));
+        if source.has_work_to_steal() {
+            return true;
+        }
         if took < QUEUE_BOUND {
             pace.keep_up(self.began);
             self.keep_distance(source.queue());

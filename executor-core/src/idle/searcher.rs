@@ -26,6 +26,9 @@ pub(crate) trait Source {
 
     fn has_blocked_submitter(&self) -> bool;
 
+    /// Whether the calling worker has tasks to spare, and the machine a CPU.
+    fn has_work_to_steal(&self) -> bool;
+
     /// It is plain that no running submitter is about to fill the queue.
     fn ran_dry(&self);
 

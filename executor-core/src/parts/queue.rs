@@ -137,6 +137,12 @@ pub trait WorkQueue: Send + Sync + 'static {
     /// worker can note that in a thread-local.
     fn worker_started(&self) {}
 
+    /// Whether the calling worker keeps tasks that another could take without getting in its way. If
+    /// not, the pool leaves a stream of tiny tasks to the workers that are awake.
+    fn has_work_to_steal(&self) -> bool {
+        false
+    }
+
     /// Removes a task that `is_awaited` by the calling worker, if that is quick. By default the worker
     /// takes only the closure, and the rest stays until it is polled or [purged](Self::purge).
     fn take_back(&self, is_awaited: &dyn Fn(&Task) -> bool) -> Option<Task> {

@@ -16,7 +16,7 @@ use crate::parts::{RejectionPolicy, WorkQueue};
 use crate::rules::{Census, RunState, Sizes};
 use crate::stats::{Event, Level, Levels, Monitor, Stats};
 use crate::sync::Ordering::SeqCst;
-use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex, Signal, thread};
+use crate::sync::{AtomicBool, AtomicUsize, Deadline, Mutex, Signal, cpus, thread};
 use crate::task::{Incident, PoolId, Runner, TaskInfo, block};
 use crate::threads::{Control, Retries, Roster};
 use crate::waiters::{Alarm, Held, Line, Mode, Schedule, Slots, Stalls, Timer};
@@ -280,6 +280,10 @@ impl Source for Shared {
     /// On a hand-off, waiting is the normal state.
     fn has_blocked_submitter(&self) -> bool {
         !self.backlog.hands_off() && self.line.mode() != Mode::Empty
+    }
+
+    fn has_work_to_steal(&self) -> bool {
+        self.queue().has_work_to_steal() && self.census().workers < self.idle.workers() + cpus()
     }
 
     fn ran_dry(&self) {

@@ -106,7 +106,7 @@ impl<'pool> TaskBuilder<'pool> {
         admitted(move || self.send_or_line_up(f, (), Deadline::NEVER))
     }
 
-    /// For a task without options, whose future is then a third of the size.
+    /// For a task without options, whose future then need not hold them.
     #[inline]
     pub(super) fn submit_async_plain<T: Send + 'static>(
         self,

@@ -1,8 +1,10 @@
 //! The errors of submitting a task and of joining it.
 
 use std::any::Any;
+use std::error::Error;
 use std::{fmt, io};
 
+use super::block::Block;
 use super::{Fate, Task};
 use crate::panic::Panic;
 
@@ -48,19 +50,26 @@ impl Reason {
 /// rejected.into_task().run();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(thiserror::Error)]
-#[error(transparent)]
-pub struct Rejected(Box<Refusal>);
+pub struct Rejected(Block<Refusal>);
 
-/// In a box, because the result of every submitting call would otherwise be as large, and copying
-/// that costs a third of a `submit`.
-#[derive(thiserror::Error, Debug)]
-#[error("task rejected: {reason}")]
+/// In a block, because the result of every submitting call would otherwise be as large, and copying
+/// that stalls the processor.
 struct Refusal {
     task: Task,
     reason: Reason,
-    #[source]
     cause: Option<io::Error>,
+}
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "task rejected: {}", self.0.reason)
+    }
+}
+
+impl Error for Rejected {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(self.0.cause.as_ref()?)
+    }
 }
 
 impl fmt::Debug for Rejected {
@@ -83,7 +92,7 @@ impl Rejected {
     #[inline]
     pub fn new(reason: Reason, task: Task) -> Self {
         let cause = None;
-        Self(Box::new(Refusal {
+        Self(Block::new(|_| Refusal {
             task,
             reason,
             cause,
@@ -100,7 +109,7 @@ impl Rejected {
     #[inline]
     pub(crate) fn if_saturated(self) -> Result<Task, Self> {
         match self.0.reason {
-            Reason::Saturated => Ok(self.0.task),
+            Reason::Saturated => Ok(self.into_task()),
             _ => Err(self),
         }
     }
@@ -123,7 +132,7 @@ impl Rejected {
     /// The task, to [run](Task::run) or to [submit again](crate::ThreadPool::execute_task).
     #[inline]
     pub fn into_task(self) -> Task {
-        self.0.task
+        self.0.into_inner().task
     }
 }
 

@@ -73,7 +73,7 @@ impl Task {
         }
     }
 
-    /// For a task that has no key. Unlike [`with_terms`](Self::with_terms) this takes an allocation,
+    /// For a task that has no key. Unlike [`with_terms`](Self::with_terms) this takes a block,
     /// but is not compiled for each closure.
     #[inline]
     pub(crate) fn with_key(self, key: Option<Key>) -> Self {
@@ -97,7 +97,7 @@ impl Task {
         self
     }
 
-    /// Has the task expire at `deadline`, unless it does so earlier. This takes an allocation.
+    /// Has the task expire at `deadline`, unless it does so earlier. This boxes the closure.
     #[must_use]
     pub fn with_deadline(self, deadline: Instant) -> Self {
         let deadline = (self.stored.job().deadline()).earlier(Deadline::at(Some(deadline)));

@@ -282,6 +282,10 @@ impl WorkQueue for StealingQueue {
         self.search(worker)
     }
 
+    fn has_work_to_steal(&self) -> bool {
+        Worker::of(self.number).is_some_and(|worker| self.deques[worker.index].seems_filled())
+    }
+
     fn take_back(&self, is_awaited: &dyn Fn(&Task) -> bool) -> Option<Task> {
         let own = &self.deques[Worker::of(self.number)?.index % PLACES];
         own.lock().pop(&self.reserve, |tasks| {

@@ -101,6 +101,8 @@ pub(crate) struct Block<T: ?Sized>(NonNull<T>);
 
 // SAFETY: it owns its value, as a `Box` does.
 unsafe impl<T: ?Sized + Send> Send for Block<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: ?Sized + Sync> Sync for Block<T> {}
 
 impl<T> Block<T> {
     /// `make` must not panic, or the block leaks.

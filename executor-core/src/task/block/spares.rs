@@ -116,26 +116,33 @@ fn hand_in_batch(batch: &mut Batch) {
     }
 }
 
-/// Boxed, so that a thread that submits nothing pays for a word or two.
-type Shelves = Box<[Shelf; Class::COUNT]>;
+struct Shelves {
+    /// A bit for each class that was used since the last [`hand_in`].
+    used: u64,
+    of_class: [Shelf; Class::COUNT],
+}
 
-thread_local!(static SHELVES: RefCell<Option<Shelves>> = const { RefCell::new(None) });
+// Boxed, so that a thread that submits nothing pays for a word or two.
+thread_local!(static SHELVES: RefCell<Option<Box<Shelves>>> = const { RefCell::new(None) });
 
 #[cold]
-fn new_shelves() -> Shelves {
-    Box::new(array::from_fn(|class| Shelf {
+fn new_shelves() -> Box<Shelves> {
+    let of_class = array::from_fn(|class| Shelf {
         ready: Batch::new(Class(class)),
         freed: Batch::new(Class(class)),
         abstain: 0,
-    }))
+    });
+    Box::new(Shelves { used: 0, of_class })
 }
 
 /// Does nothing on a thread that is ending, or within an allocator that submits a task.
 #[inline]
 fn with_shelf<R>(class: Class, f: impl FnOnce(&mut Shelf) -> R) -> Option<R> {
-    let with = |shelves: &RefCell<Option<Shelves>>| {
+    let with = |shelves: &RefCell<Option<Box<Shelves>>>| {
         let mut shelves = shelves.try_borrow_mut().ok()?;
-        Some(f(&mut shelves.get_or_insert_with(new_shelves)[class.0]))
+        let shelves = shelves.get_or_insert_with(new_shelves);
+        shelves.used |= 1 << class.0;
+        Some(f(&mut shelves.of_class[class.0]))
     };
     SHELVES.try_with(with).ok()?
 }
@@ -157,7 +164,12 @@ pub(super) fn put(class: Class, block: Spare) {
 /// Gives the calling thread's blocks to the depot, so that parked workers keep none.
 pub(crate) fn hand_in() {
     _ = SHELVES.try_with(|shelves| {
-        for shelf in shelves.borrow_mut().iter_mut().flat_map(|it| &mut **it) {
+        let Some(shelves) = &mut *shelves.borrow_mut() else {
+            return;
+        };
+        while shelves.used != 0 {
+            let shelf = &mut shelves.of_class[shelves.used.trailing_zeros() as usize];
+            shelves.used &= shelves.used - 1;
             hand_in_batch(&mut shelf.ready);
             hand_in_batch(&mut shelf.freed);
         }

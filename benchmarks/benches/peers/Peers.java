@@ -15,6 +15,7 @@ import java.util.stream.LongStream;
 public final class Peers {
     static final int CHUNK = 128, SHARED_CHUNK = 1024, FIRING = 2000, IN_FLIGHT = 1000;
     static final long PROMPTLY = 20_000, AT_LEISURE = 1_000_000, SETTLE = 2_000_000, FIRING_GAP = 150_000;
+    static final long HANG = 30_000_000_000L;
 
     /** Longs between two that must not share a cache line. */
     static final int PAD = 16;
@@ -345,7 +346,9 @@ public final class Peers {
     }
 
     static void awaitCompleted(long total, long interval) {
-        while (completed() < total) LockSupport.parkNanos(interval);
+        for (long limit = System.nanoTime() + HANG; completed() < total; LockSupport.parkNanos(interval)) {
+            if (System.nanoTime() > limit) throw new IllegalStateException("the trial hung");
+        }
     }
 
     static void sleepUntil(long deadline) {

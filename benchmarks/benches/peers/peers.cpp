@@ -18,7 +18,7 @@
 
 namespace {
 
-constexpr long CHUNK = 128, PROMPTLY = 20'000, AT_LEISURE = 1'000'000, SETTLE = 2'000'000;
+constexpr long CHUNK = 128, PROMPTLY = 20'000, AT_LEISURE = 1'000'000, SETTLE = 2'000'000, HANG = 30'000'000'000;
 
 struct alignas(128) Slot {
     std::atomic<long> value{0};
@@ -41,7 +41,7 @@ long completed() {
 }
 
 void await_completed(long total, long interval) {
-    while (completed() < total) sleep_for(interval);
+    for (long limit = now() + HANG; completed() < total && now() < limit;) sleep_for(interval);
     if (completed() != total) std::abort();
 }
 

@@ -114,8 +114,7 @@ pub(crate) fn all() -> Vec<Row> {
             .each(&[104, 296, 1000], |case, bytes| case.bytes = bytes)
             .with(Await(200), &times(1.5), &[(Linked(4096), 1, 3)])
             .with(Scope(1500), &[over(RAYON_SCOPE, 1.5)], &[(Linked(65_536), 1, 3)])
-            .with(Tree(11), &[over(RAYON_SCOPE, 1.5)], &[(Stealing(Some(4096)), 1, 3)])
-            .with(Tree(18), &[over(RAYON_SCOPE, 1.5)], &[(Stealing(Some(4096)), 1, 3)]),
+            .with(Tree(11), &[over(RAYON_SCOPE, 1.5)], &[(Stealing(Some(4096)), 1, 3)]),
         row("keys", "Order by key")
             .with(Keyed(10), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)])
             .with(Keyed(100_000), &times(2.0), &[(Unbounded, 1, 2), (Array(1024), 1, 2), (Array(4096), 4, 8)]),

@@ -8,10 +8,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use poolsmith::{JoinError, Task};
+use poolsmith::{Admission, JoinError, SaturatedPool, Task};
 use poolsmith_core::model::UnsafeCell;
 
-use crate::support::{array, asleep, block_on, explore, fixed, linked, pair, race, settle, spawn};
+use crate::support::{
+    array, asleep, block_on, explore, fixed, hand_off, linked, occupy, pair, race, settle, spawn,
+};
 
 fn name<T>(result: Result<T, JoinError>) -> String {
     result.map_or_else(|error| format!("{error:?}"), |_| "Ran".to_owned())
@@ -157,5 +159,29 @@ fn a_scope_waits_for_a_task_that_another_has_submitted() {
         scoped.unwrap();
         drop(data);
         settle(&pool).completed
+    });
+}
+
+/// The policy gives each task a thread, so the newest may end just as the opener begins to wait for it.
+#[test]
+fn a_scope_hears_of_tasks_that_end_in_any_order() {
+    let on_a_thread = |task: Task, _: &SaturatedPool<'_>| {
+        spawn(|| task.run());
+        Ok(Admission::Accepted)
+    };
+    explore(1, [2], move || {
+        let pool = fixed(hand_off(), 1).policy(on_a_thread).build().unwrap();
+        let (busy, mut data) = (occupy(&pool), [tracked(), tracked()]);
+        race();
+        let scoped = pool.scope(|scope| {
+            for borrow in &mut data {
+                scope.execute(move || borrow.with_mut(|_| ())).unwrap();
+            }
+        });
+        scoped.unwrap();
+        drop(data);
+        loom::skip_branch();
+        busy.open();
+        settle(&pool).forwarded
     });
 }

@@ -35,6 +35,10 @@ fn a_recount_against_a_new_deque() {
         })
         .join()
         .unwrap();
+        // So that the count still has locks to take once it has seen which deques are in use.
+        queue.offer(Task::new(|| ())).unwrap();
+        queue.poll().unwrap();
+        queue.purge();
         race();
         let worker = spawn(move || {
             its_queue.worker_started();
